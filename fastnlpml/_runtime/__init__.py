@@ -1,0 +1,1 @@
+"""What every package stands on. Nothing here knows about language."""

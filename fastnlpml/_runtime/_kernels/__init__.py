@@ -1,0 +1,1 @@
+"""Kernels that several packages share, a file per topic."""

@@ -1,0 +1,1 @@
+"""The shared kernels in plain NumPy, for the tests to compare with."""

@@ -1,0 +1,51 @@
+"""Checks on arguments. Each returns the value to use, or raises an error that names it."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+
+def check_integer(value: Any, name: str, low: int = 0, high: int | None = None) -> int:
+    """An integer from ``low`` to ``high``, both included."""
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < low or (high is not None and value > high):
+        wanted = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an integer {wanted}; got {value!r}.")
+    return int(value)
+
+
+def check_number(
+    value: Any, name: str, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """A finite number from ``low`` to ``high``; with ``strict``, the bounds are excluded."""
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        number = float(value)
+        if low < number < high or (not strict and low <= number <= high):
+            return number
+    words = ("above", "below") if strict else ("at least", "at most")
+    bounds = [f" {w} {b:g}" for w, b in zip(words, (low, high), strict=True) if math.isfinite(b)]
+    raise ValueError(f"{name} must be a finite number{' and'.join(bounds)}; got {value!r}.")
+
+
+def check_choice(value: Any, name: str, choices: Collection[str | None]) -> Any:
+    """One of a few names."""
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
+
+
+def check_flag(value: Any, name: str) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
+def check_same_length(**lengths: int) -> None:
+    """Raise unless the named collections are all as long as each other."""
+    if len(set(lengths.values())) > 1:
+        counts = " and ".join(f"{name} has {length:,}" for name, length in lengths.items())
+        raise ValueError(f"The lengths must be equal, but {counts}.")

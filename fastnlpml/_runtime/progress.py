@@ -1,0 +1,25 @@
+"""Progress bars for long calls, on standard error and only where that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def progress_bar(
+    wanted: bool, description: str, total: int | None = None
+) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances the bar by so many steps. Any thread may call it."""
+    if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
+        yield lambda steps: None
+        return
+
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(description), total=total)
+        yield lambda steps: bar.advance(task, steps)

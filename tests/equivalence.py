@@ -1,0 +1,125 @@
+"""Comparing a kernel with its NumPy reference, and the awkward inputs that all are tried on."""
+
+import importlib
+
+import numpy as np
+from scipy import sparse
+
+import fastnlpml
+
+RELATIVE_TOLERANCE = {np.dtype(np.float64): 1e-9, np.dtype(np.float32): 1e-4}
+
+
+def reference_of(kernel):
+    """The function of the same name in ``_reference``, where the kernel is in ``_kernels``."""
+    module = importlib.import_module(kernel.py_func.__module__.replace("._kernels", "._reference"))
+    assert "._reference" in module.__name__, f"{kernel.__name__} is not in a _kernels module"
+    return getattr(module, kernel.__name__)
+
+
+def assert_equivalent(kernel, *args, view=None):
+    """Run a kernel and its reference on copies of ``args``; compare results and arguments.
+
+    ``view(result, *args)`` picks what to compare, where some arguments are scratch space or hold
+    a layout that the algorithm is free to choose. Returns the kernel's side of the comparison.
+    """
+    outcomes = []
+    for function in (kernel, reference_of(kernel)):
+        copies = _copy(args)
+        result = function(*copies)
+        outcomes.append(view(result, *copies) if view else (result, copies))
+    assert_same(*outcomes, where=kernel.__name__)
+    return outcomes[0]
+
+
+def _copy(value):
+    if isinstance(value, tuple):
+        items = [_copy(item) for item in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    if isinstance(value, np.ndarray) and value.flags.writeable:
+        return value.copy(order="K") if value.flags.forc else strided(value)
+    return value
+
+
+def assert_same(actual, expected, where="result"):
+    """Integers are equal; floats agree to their type's tolerance, relative to the largest."""
+    if isinstance(expected, tuple | list):
+        assert len(actual) == len(expected), where
+        for index, pair in enumerate(zip(actual, expected, strict=True)):
+            assert_same(*pair, where=f"{where}[{index}]")
+        return
+    if isinstance(expected, bytes | str | dict | set) or expected is None:
+        assert actual == expected, where
+        return
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert actual.shape == expected.shape, where
+    if tolerance := RELATIVE_TOLERANCE.get(actual.dtype):
+        # A sum that cancels is only as exact as its terms, so the largest entry sets a floor.
+        floor = tolerance * 1e-2 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
+        np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=floor, err_msg=where)
+    else:
+        np.testing.assert_array_equal(actual, expected, err_msg=where)
+
+
+def on_each_thread_count(call):
+    """The results of ``call()`` on 1, 2 and 5 threads."""
+    results = []
+    for n_threads in (1, 2, 5):
+        with fastnlpml.threads(n_threads):
+            results.append(call())
+    return results
+
+
+def strided(array):
+    """The same values, with a gap after each."""
+    return np.stack([array, array], axis=-1)[..., 0]
+
+
+def read_only(array):
+    array = array.copy()
+    array.flags.writeable = False
+    return array
+
+
+def with_64_bit_indices(matrix):
+    matrix = sparse.csr_array(matrix, copy=True)
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int64), matrix.indptr.astype(np.int64)
+    return matrix
+
+
+_PLAIN = np.array([[1.0, 0, 2], [0, 3, 1], [4, 1, 0], [0, 0, 5]])
+
+AWKWARD_MATRICES = {
+    "empty": np.zeros((0, 3)),
+    "one row": _PLAIN[:1],
+    "one column": _PLAIN[:, :1].copy(),
+    "empty rows": _PLAIN * [[0], [1], [0], [0]],
+    "all zero": np.zeros((3, 3)),
+    "ties": np.ones((4, 3)),
+    "strided": strided(_PLAIN),
+    "read-only": read_only(_PLAIN),
+}
+
+AWKWARD_SCORES = AWKWARD_MATRICES | {"-inf": np.where(_PLAIN > 0, _PLAIN, -np.inf)}
+
+AWKWARD_TEXTS = {
+    "empty": [],
+    "one text": ["Just one text, just one."],
+    "empty texts": ["", "some words", "", " \t\n", ""],
+    "ties": ["fig date pear plum", "plum pear date fig"],
+    "case": ["İstanbul ISPARTA ıi", "ΟΔΟΣ ΣΑΣ Σ ΑΣ' Α'Σ ΑΣ'Α", "Straße STRASSE ẞ ǅungla KK ȺȾ"],
+    "scripts": [
+        "किताब पढ़ो",
+        "น้ำ ดื่ม",
+        "我爱猫 and 猫s",
+        "cafe\u0301 café ＡＢ１２ ²³ x_y",
+        "𐐀𐐁 𠀀𠀁",
+    ],
+    "odd characters": [
+        "a\0b cd\0\0ef",
+        "ab\ud800cd \udfff",
+        "😀😀 ok👍🏽",
+        "ab\x85cd\u2028e\x1cf\xa0g",
+    ],
+    "long tokens": [" ".join("x" * n for n in range(1, 70)), "é" * 40 + " " + "y" * 300],
+}

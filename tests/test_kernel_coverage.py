@@ -1,0 +1,44 @@
+"""Every kernel that Python calls has a reference and an equivalence test."""
+
+import ast
+import importlib
+import inspect
+import pkgutil
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import fastnlpml
+from fastnlpml._runtime.cache import KernelCache
+from tests.equivalence import reference_of
+
+
+def _kernels():
+    for found in pkgutil.walk_packages(fastnlpml.__path__, "fastnlpml."):
+        if not found.name.endswith("__main__"):
+            for value in vars(importlib.import_module(found.name)).values():
+                is_kernel = isinstance(getattr(value, "_cache", None), KernelCache)
+                if is_kernel and value.py_func.__module__ == found.name:
+                    yield pytest.param(value, id=f"{found.name}.{value.__name__}")
+
+
+@cache
+def _compared_in(package):
+    """The names that a package's kernel tests pass to ``assert_equivalent``."""
+    return {
+        ast.unparse(node.args[0]).rpartition(".")[2]
+        for path in (Path(__file__).parent / package).glob("test_kernels*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "assert_equivalent"
+    }
+
+
+@pytest.mark.parametrize("kernel", list(_kernels()))
+def test_kernel_has_a_reference_and_an_equivalence_test(kernel):
+    reference = reference_of(kernel)
+    assert inspect.isfunction(reference)
+    assert "._reference" in reference.__module__
+    parameters = list(inspect.signature(kernel.py_func).parameters)
+    assert list(inspect.signature(reference).parameters) == parameters
+    assert kernel.__name__ in _compared_in(kernel.py_func.__module__.split(".")[1])
