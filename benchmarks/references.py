@@ -1,0 +1,33 @@
+"""Run the library on its NumPy references instead of its kernels."""
+
+import contextlib
+import sys
+
+import pytest
+
+from fastnlpml._runtime.cache import KernelCache
+from tests.equivalence import reference_of
+
+
+@contextlib.contextmanager
+def kernels_replaced_by_references():
+    """Rebind every name under which a loaded module of the library knows a kernel."""
+    called = set()
+
+    def twin(kernel):
+        reference = reference_of(kernel)
+
+        def call(*args, **kwargs):
+            called.add(reference)
+            return reference(*args, **kwargs)
+
+        return call
+
+    modules = [module for name, module in sys.modules.items() if name.startswith("fastnlpml.")]
+    with pytest.MonkeyPatch.context() as patch:
+        for module in modules:
+            for name, value in list(vars(module).items()):
+                if isinstance(getattr(value, "_cache", None), KernelCache):
+                    patch.setattr(module, name, twin(value))
+        yield
+    assert called, "the job reached no kernel by a module's name for it, so none was replaced"

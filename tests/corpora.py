@@ -1,0 +1,60 @@
+"""Public corpora for tests and benchmarks, read from the folder that FASTNLPML_CORPORA names."""
+
+import csv
+import functools
+import io
+import json
+import lzma
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+
+class Labelled(NamedTuple):
+    texts: list[str]
+    labels: list[str]
+
+
+def available():
+    return bool(os.environ.get("FASTNLPML_CORPORA"))
+
+
+def path(name):
+    """Locate a file such as ``imdb/train.jsonl.xz``; skip the calling test without the corpora."""
+    if not available():
+        pytest.skip("needs the public corpora: set FASTNLPML_CORPORA to their folder")
+    return Path(os.environ["FASTNLPML_CORPORA"], name)
+
+
+def read(name, encoding="utf-8"):
+    return lzma.decompress(path(name).read_bytes()).decode(encoding)
+
+
+def lines(name, encoding="utf-8"):
+    # Only LF ends a line: some texts hold U+0085.
+    return read(name, encoding).removesuffix("\n").split("\n")
+
+
+@functools.cache
+def labelled(name, split):
+    """Load "train" or "test" of imdb, 20newsgroups, trec_qc (coarse labels) or waimai_10k.
+
+    The lists are shared between callers, so do not change them.
+    """
+    if name == "trec_qc":
+        rows = (line.split(" ", 1) for line in lines(f"trec_qc/{split}.txt.xz", "latin-1"))
+        pairs = [(text, label.partition(":")[0]) for label, text in rows]
+    elif name == "waimai_10k":
+        rows = csv.DictReader(io.StringIO(read("waimai_10k/waimai_10k.csv.xz"), newline=""))
+        # The corpus has no split of its own: every fifth row is held out.
+        pairs = [
+            (row["review"], row["label"])
+            for index, row in enumerate(rows)
+            if (index % 5 == 0) == (split == "test")
+        ]
+    else:
+        rows = map(json.loads, lines(f"{name}/{split}.jsonl.xz"))
+        pairs = [(row["text"], row["label"]) for row in rows]
+    return Labelled([text for text, _ in pairs], [label for _, label in pairs])
