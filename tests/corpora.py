@@ -52,7 +52,7 @@ def labelled(name, split):
         pairs = [
             (row["review"], row["label"])
             for index, row in enumerate(rows)
-            if (index % 5 == 0) == (split == "test")
+            if (index % 5 == 4) == (split == "test")
         ]
     else:
         rows = map(json.loads, lines(f"{name}/{split}.jsonl.xz"))

@@ -35,22 +35,52 @@ def _folders() -> list[Path]:
     return [beside_package, user] if user.is_absolute() else [beside_package]
 
 
+def _modules_behind(module_name: str) -> set[str]:
+    """A module, all of its package that it takes names from, and the compile options."""
+    package = module_name.partition(".")[0]
+    found, pending = set(), {module_name, __name__, __name__.replace(".cache", ".jit")}
+    while pending:
+        found.add(name := pending.pop())
+        for value in list(vars(sys.modules[name]).values()):
+            home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
+            if isinstance(home, str) and home.partition(".")[0] == package and home not in found:
+                pending.add(home)
+    return found
+
+
+@cache
+def _source(module_name: str) -> bytes:
+    return hashlib.sha256(Path(inspect.getfile(sys.modules[module_name])).read_bytes()).digest()
+
+
+@cache
+def remember_sources(module_name: str) -> None:
+    """Read a module's sources as it is imported. By a first call, an upgrade may have come."""
+    with contextlib.suppress(OSError):
+        for name in _modules_behind(module_name):
+            _source(name)
+
+
+def _constant(value: object) -> object:
+    """What numba would freeze into the code for a global, or None if it is no plain data."""
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    if isinstance(value, tuple):
+        return [_constant(item) for item in value]
+    return value if isinstance(value, int | float | str | bytes | np.generic) else None
+
+
 @cache
 def _source_hash(module_name: str) -> str:
     """A hash of a module's source and constants, and of those of all that it takes names from."""
-    package = module_name.partition(".")[0]
-    parts, pending = {}, {module_name, __name__, __name__.replace(".cache", ".jit")}
-    while pending:
-        module = sys.modules[pending.pop()]
-        names = {name: value for name, value in vars(module).items() if not name.startswith("__")}
-        # numba freezes a global into the code, and a number does not say where it was defined.
-        constants = {name: v for name, v in names.items() if isinstance(v, int | float | np.number)}
-        parts[module.__name__] = (Path(inspect.getfile(module)).read_bytes(), constants)
-        for value in names.values():
-            home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", "")
-            if isinstance(home, str) and home.partition(".")[0] == package and home not in parts:
-                pending.add(home)
-    return hashlib.sha256(repr(sorted(parts.items())).encode()).hexdigest()
+    digest = hashlib.sha256()
+    for name in sorted(_modules_behind(module_name)):
+        # Unlike a function, a constant does not say where it was defined, so its value is hashed.
+        names = vars(sys.modules[name]).items()
+        values = {key: _constant(value) for key, value in names if not key.startswith("__")}
+        constants = {key: value for key, value in values.items() if value is not None}
+        digest.update(repr((name, _source(name), constants)).encode())
+    return digest.hexdigest()
 
 
 class KernelCache:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from numbers import Integral, Real
 from typing import Any
 
@@ -21,10 +22,11 @@ def check_number(
     value: Any, name: str, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """A finite number from ``low`` to ``high``; with ``strict``, the bounds are excluded."""
-    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
-        number = float(value)
-        if low < number < high or (not strict and low <= number <= high):
-            return number
+    with suppress(OverflowError):  # an integer beyond the largest float
+        if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+            number = float(value)
+            if low < number < high or (not strict and low <= number <= high):
+                return number
     words = ("above", "below") if strict else ("at least", "at most")
     bounds = [f" {w} {b:g}" for w, b in zip(words, (low, high), strict=True) if math.isfinite(b)]
     raise ValueError(f"{name} must be a finite number{' and'.join(bounds)}; got {value!r}.")

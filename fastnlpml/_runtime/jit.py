@@ -11,7 +11,7 @@ from typing import Any
 
 from numba import njit
 
-from fastnlpml._runtime.cache import KernelCache
+from fastnlpml._runtime.cache import KernelCache, remember_sources
 
 Compiled = Callable[..., Any]
 
@@ -21,6 +21,7 @@ _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def _compile(function: Compiled, reorder: bool, **options: bool) -> Any:
+    remember_sources(function.__module__)
     return njit(fastmath=_REORDER if reorder else False, **_COMMON, **options)(function)
 
 

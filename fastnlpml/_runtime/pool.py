@@ -104,8 +104,13 @@ def map_blocks(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
 
     helpers = []
     try:
-        for _ in range(n_threads - 1):
-            helpers.append(_executor().submit(work))
+        try:
+            for _ in range(n_threads - 1):
+                helpers.append(_executor().submit(work))
+        except RuntimeError as error:
+            # Once the main thread has ended, executors take no work and the caller does it all.
+            if "shutdown" not in str(error):
+                raise
         work()
     finally:
         stop.set()

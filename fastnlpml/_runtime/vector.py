@@ -202,7 +202,9 @@ def _define(symbols: tuple[Any, Any], on_floats: str | None, on_integers: str | 
     """Give vectors an operator and its in-place form, by the names of LLVM's instructions."""
 
     def build(builder: Any, vector: Vector, left: Any, right: Any) -> Any:
-        return getattr(builder, str(on_floats if vector.is_float else on_integers))(left, right)
+        name = str(on_floats if vector.is_float else on_integers)
+        keeps_sign = name == "lshr" and vector.dtype.signed
+        return getattr(builder, "ashr" if keeps_sign else name)(left, right)
 
     def result_type(left: Any, right: Any) -> Any:
         if isinstance(left, Vector) and (right == left or isinstance(right, types.Number)):
