@@ -1,0 +1,6 @@
+"""``python -m fastnlpml``."""
+
+from fastnlpml.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+"""The ``fastnlpml`` command."""
+
+from fastnlpml.cli.app import main
+
+__all__ = ["main"]
