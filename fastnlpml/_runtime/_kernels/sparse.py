@@ -1,0 +1,133 @@
+"""Products and the transpose of compressed sparse rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import vector
+from fastnlpml._runtime.jit import inline, kernel
+
+
+@inline
+def _score_lanes(
+    columns: NDArray,
+    values: NDArray,
+    weights: NDArray,
+    bias: NDArray,
+    out: NDArray,
+    head: int,
+    head_lanes: int,
+    tail: int,
+    tail_lanes: int,
+) -> None:
+    # Two vectors of one row's scores. They may overlap, so weights need no padding and a model's
+    # own array can be read in place.
+    width = len(bias)
+    head_sum = vector.splat(0.0, head_lanes)
+    tail_sum = vector.splat(0.0, tail_lanes)
+    for entry in range(len(columns)):
+        if values[entry] != 0:
+            value = np.float64(values[entry])
+            start = np.int64(columns[entry]) * width
+            head_term = vector.load(weights, start + head, head_lanes)
+            tail_term = vector.load(weights, start + tail, tail_lanes)
+            head_sum = head_sum + vector.splat(value, head_lanes) * head_term
+            tail_sum = tail_sum + vector.splat(value, tail_lanes) * tail_term
+    vector.store(out, head, head_sum + vector.load(bias, head, head_lanes))
+    vector.store(out, tail, tail_sum + vector.load(bias, tail, tail_lanes))
+
+
+@kernel
+def row_scores(
+    indptr: NDArray,
+    indices: NDArray,
+    data: NDArray,
+    weights: NDArray,
+    bias: NDArray,
+    out: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    """out[r] = sum of X[r, t] * weights[t], plus bias, for rows first <= r < last.
+
+    weights is (n_columns, width) and out is (n_rows, width), both flattened float64. A stored zero
+    adds nothing, even to an infinite weight. Terms are added in stored order, unfused, and the bias
+    last: that is SciPy's rounding, so scores that tie there tie here.
+    """
+    width = len(bias)
+    for row in range(first, last):
+        columns = indices[indptr[row] : indptr[row + 1]]
+        values = data[indptr[row] : indptr[row + 1]]
+        scores = out[row * width : (row + 1) * width]
+        if width == 1:
+            total = 0.0
+            for entry in range(len(columns)):
+                if values[entry] != 0:
+                    total += values[entry] * weights[columns[entry]]
+            scores[0] = total + bias[0]
+        elif width == 2:
+            _score_lanes(columns, values, weights, bias, scores, 0, 2, 0, 2)
+        elif width <= 4:
+            _score_lanes(columns, values, weights, bias, scores, 0, 2, width - 2, 2)
+        elif width <= 8:
+            _score_lanes(columns, values, weights, bias, scores, 0, 4, width - 4, 4)
+        elif width <= 16:
+            _score_lanes(columns, values, weights, bias, scores, 0, 8, width - 8, 8)
+        else:
+            for lane in range(0, width, 24):
+                head, tail = min(lane, width - 16), min(lane + 16, width - 8)
+                _score_lanes(columns, values, weights, bias, scores, head, 16, tail, 8)
+
+
+@kernel
+def add_column_sums(
+    indptr: NDArray,
+    indices: NDArray,
+    data: NDArray,
+    factors: NDArray,
+    out: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    """out[t] += X[r, t] * factors[r], over rows first <= r < last; both are two-dimensional."""
+    width = factors.shape[1]
+    for row in range(first, last):
+        columns = indices[indptr[row] : indptr[row + 1]]
+        values = data[indptr[row] : indptr[row + 1]]
+        if width == 1:
+            factor = factors[row, 0]
+            for entry in range(len(columns)):
+                out[columns[entry], 0] += values[entry] * factor
+        else:
+            for entry in range(len(columns)):
+                column, value = columns[entry], values[entry]
+                for lane in range(width):
+                    out[column, lane] += value * factors[row, lane]
+
+
+@kernel
+def count_columns(indices: NDArray, counts: NDArray) -> None:
+    """counts[t] += the number of times that t occurs in indices."""
+    for column in indices:
+        counts[column] += 1
+
+
+@kernel
+def scatter_columns(
+    indptr: NDArray,
+    indices: NDArray,
+    data: NDArray,
+    cursors: NDArray,
+    out_indices: NDArray,
+    out_data: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    """Write each entry of rows first <= r < last at its column's cursor, and advance the cursor."""
+    for row in range(first, last):
+        columns = indices[indptr[row] : indptr[row + 1]]
+        values = data[indptr[row] : indptr[row + 1]]
+        for entry in range(len(columns)):
+            place = np.uint64(cursors[columns[entry]])
+            cursors[columns[entry]] += 1
+            out_indices[place] = row
+            out_data[place] = values[entry]
