@@ -1,0 +1,167 @@
+"""What the models of counts share. Each is linear in its features.
+
+`feature_log_prob_` has scikit-learn's shape but is laid out term by term, so its transpose is the
+weight table that the scoring kernels read. There is no copy to go stale.
+"""
+
+import warnings
+from abc import abstractmethod
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime.checks import check_flag, check_number
+from fastnlpml._runtime.labels import Labels
+from fastnlpml._runtime.linear_form import LinearForm
+from fastnlpml._runtime.matrix import check_matrix
+from fastnlpml._runtime.sparse import Matrix, frozen
+from fastnlpml.naive_bayes import _kernels
+from fastnlpml.naive_bayes._base import NaiveBayes, Statistics, check_priors
+from fastnlpml.naive_bayes._groups import Groups, map_lines
+
+SMALLEST_UNFORCED_ALPHA = 1e-10
+
+
+class DiscreteNaiveBayes(NaiveBayes):
+    """Subclasses turn a table of counts into `feature_log_prob_`."""
+
+    alpha: Any
+    force_alpha: bool
+    fit_prior: bool
+    class_prior: Any
+    class_log_prior_: NDArray
+    feature_count_: NDArray
+    feature_log_prob_: NDArray
+
+    @abstractmethod
+    def _log_probabilities(self, counts: NDArray, class_counts: NDArray, alpha: NDArray) -> NDArray:
+        """A table of shape (n_features, class_counts.size)."""
+
+    def _linear_form(self) -> LinearForm:
+        """The fitted model as weights and a link."""
+        log_priors, log_probabilities = self._tables("class_log_prior_", "feature_log_prob_")
+        return LinearForm(
+            log_probabilities.reshape(log_priors.size, -1).T,
+            self._bias(log_priors).ravel(),
+            "softmax" if log_priors.ndim == 1 else "label_pairs",
+            log_priors=log_priors.ravel(),
+        )
+
+    def _bias(self, log_priors: NDArray) -> NDArray:
+        return log_priors
+
+    def _scores(self, X: Any) -> tuple[LinearForm, NDArray]:
+        form = self._linear_form()
+        matrix = check_matrix(
+            X,
+            self,
+            fitting=False,
+            keep_integers=True,
+            columns="any" if form.binarize is None else "distinct",
+        )
+        return form, form.scores(matrix)
+
+    def _training_matrix(self, X: Any, first: bool) -> Matrix:
+        return check_matrix(
+            X, self, fitting=first, non_negative=True, keep_integers=True, columns="any"
+        )
+
+    def _gather(self, X: Matrix, labels: Labels, weights: NDArray) -> Statistics:
+        if not labels.multilabel:
+            groups = Groups.of_classes(labels.codes, len(labels.classes), weights)
+            return {"class_weights": groups.totals(), "class_sums": groups.sums(X)}
+        # Labels are mostly absent, so those rows are not visited: absent = all - present.
+        groups = Groups.of_columns(np.c_[labels.codes, np.ones(len(weights), bool)], weights)
+        return {"class_weights": _pairs(groups.totals()), "class_sums": _pairs(groups.sums(X))}
+
+    def _statistics(self) -> Statistics:
+        class_counts, counts = self._tables("class_count_", "feature_count_")
+        return {"class_weights": class_counts, "class_sums": counts}
+
+    def _pool(self, old: Statistics, new: Statistics) -> Statistics:
+        return {name: old[name] + new[name] for name in old}
+
+    def _estimate(self, statistics: Statistics) -> dict[str, Any]:
+        class_counts, counts = statistics["class_weights"], statistics["class_sums"]
+        log_priors = self._log_priors(class_counts)
+        table = self._log_probabilities(counts, class_counts, self._smoothing(counts.shape[-1]))
+        return {
+            "class_count_": class_counts,
+            "class_log_prior_": log_priors,
+            "feature_count_": counts,
+            "feature_log_prob_": table.T.reshape(counts.shape),
+        }
+
+    def _log_priors(self, class_counts: NDArray) -> NDArray:
+        fit_prior = check_flag(self.fit_prior, "fit_prior")
+        with np.errstate(divide="ignore"):
+            if self.class_prior is not None:
+                return np.log(check_priors(self.class_prior, "class_prior", class_counts.shape))
+            if fit_prior:
+                return np.log(class_counts) - log_totals(class_counts.sum(axis=-1, keepdims=True))
+        return np.full(class_counts.shape, -np.log(class_counts.shape[-1]))
+
+    def _smoothing(self, n_features: int) -> NDArray:
+        """alpha, for each feature."""
+        if np.ndim(self.alpha) == 0:
+            alpha = np.full(n_features, check_number(self.alpha, "alpha", 0))
+        else:
+            alpha = np.array(self.alpha, np.float64)
+            if alpha.shape != (n_features,):
+                raise ValueError(
+                    "When alpha is an array, it needs a value per feature. Its shape is "
+                    f"{alpha.shape}, and there are {n_features} features."
+                )
+            if not (valid := np.isfinite(alpha) & (alpha >= 0)).all():
+                index = np.argmin(valid)
+                check_number(float(alpha[index]), f"alpha[{index}]", 0)
+        if check_flag(self.force_alpha, "force_alpha") or alpha.min() >= SMALLEST_UNFORCED_ALPHA:
+            return alpha
+        warnings.warn(
+            f"alpha too small will result in numeric errors, setting alpha = "
+            f"{SMALLEST_UNFORCED_ALPHA:.1e}. Use `force_alpha=True` to keep alpha unchanged.",
+            stacklevel=5,
+        )
+        return np.maximum(alpha, SMALLEST_UNFORCED_ALPHA)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # Pickling keeps the layout of a two-dimensional table, but not of one per label.
+        if np.ndim(table := state.get("feature_log_prob_", 0)) == 3:
+            self.feature_log_prob_ = np.ascontiguousarray(table.transpose(2, 0, 1)).transpose(
+                1, 2, 0
+            )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+def _pairs(sums: NDArray) -> NDArray:
+    """(absent, present) for each label, from a row per label and a last row for all samples."""
+    pairs = np.empty((len(sums) - 1, 2, *sums.shape[1:]))
+    np.subtract(sums[-1], sums[:-1], out=pairs[:, 0])
+    pairs[:, 1] = sums[:-1]
+    return pairs
+
+
+def log_totals(totals: NDArray) -> NDArray:
+    """The logarithms of sums of counts, which must not have overflowed."""
+    if not np.isfinite(totals).all():
+        raise ValueError("The weighted counts overflow. Scale X, sample_weight or alpha down.")
+    with np.errstate(divide="ignore"):
+        return np.log(totals)
+
+
+def log_shares(counts: NDArray, alpha: NDArray, totals: NDArray) -> NDArray:
+    """log((counts + alpha) / totals), laid out as (n_features, totals.size)."""
+    counts = frozen(counts).reshape(totals.size, -1)
+    out = np.empty(counts.shape[::-1])
+    task = partial(_kernels.log_shares, counts, alpha, log_totals(totals).ravel(), out)
+    map_lines(task, *out.shape)
+    return out
