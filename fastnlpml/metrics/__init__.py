@@ -1,0 +1,7 @@
+"""Scores of predictions against gold answers. ``fastnlpml.stats`` gives each its interval."""
+
+from fastnlpml.metrics._confusion import confusion_matrix
+from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._registry import get, score
+
+__all__ = ["Metric", "confusion_matrix", "get", "score"]

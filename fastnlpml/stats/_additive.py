@@ -1,0 +1,72 @@
+"""Resampling a function of summed rows. Each row is computed once, and equal rows are merged."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastnlpml._runtime.pool import map_ranges
+from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_folds
+
+Combine = Callable[[np.ndarray], np.ndarray]  # (n_columns, n_samples) totals -> (n_samples,)
+
+_NARROW = 12  # up to this many columns, drawing them two at a time beats drawing weights
+
+
+def resample_rows(value: float, rows: Any, combine: Combine) -> Resampling:
+    """Resample a dense or sparse matrix with a row for each unit."""
+    distinct, frequencies = _merge_equal(sparse.csr_array(rows))
+    if rows.shape[1] <= _NARROW:
+        return resample_narrow(value, distinct.toarray(), Sampler(frequencies), combine)
+    return _resample_wide(value, distinct, Sampler(frequencies), combine)
+
+
+def _merge_equal(rows: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
+    """The distinct rows, in order of first occurrence, and how often each occurs."""
+    fingerprints = rows @ np.random.default_rng(0).random(rows.shape[1])
+    _, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
+    model = first[inverse]
+    collided = np.flatnonzero(np.diff((rows[model] != rows).indptr))
+    model[collided] = collided
+    frequencies = np.bincount(model)
+    kept = np.flatnonzero(frequencies)
+    return rows[kept], frequencies[kept]
+
+
+def resample_narrow(
+    value: float, rows: np.ndarray, sampler: Sampler, combine: Combine
+) -> Resampling:
+    totals = sampler.summing(rows)
+
+    def jackknife() -> tuple[np.ndarray, np.ndarray]:
+        # The rows before plus those after. Taking an outlier from the total would cancel.
+        weighted = np.multiply(rows.T, sampler.frequencies, order="C")
+        others = weighted - rows.T
+        others[:, 1:] += weighted[:, :-1].cumsum(axis=1)
+        others[:, :-1] += weighted[:, :0:-1].cumsum(axis=1)[:, ::-1]
+        return combine(others), sampler.frequencies
+
+    size = block_size(rows.shape[1], sampler.n_draws)
+    return Resampling(value, lambda *which: combine(totals(*which)), jackknife, size)
+
+
+def _resample_wide(
+    value: float, rows: sparse.csr_array, sampler: Sampler, combine: Combine
+) -> Resampling:
+    columns = rows.T.tocsr()
+    size = block_size(max(rows.shape), sampler.n_draws)
+
+    def replicate(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
+        return combine(columns @ sampler.weights(seed, resamples).T)
+
+    def jackknife() -> tuple[np.ndarray, np.ndarray]:
+        folds, frequencies = jackknife_folds(sampler.frequencies)
+        left_out, total = folds @ rows, (columns @ sampler.frequencies)[:, None]
+
+        def block(first: int, last: int) -> np.ndarray:
+            return combine(total - left_out[first:last].toarray().T)
+
+        return np.concatenate(map_ranges(block, len(frequencies), size)), frequencies
+
+    return Resampling(value, replicate, jackknife, size)

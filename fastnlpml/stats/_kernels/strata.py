@@ -1,0 +1,86 @@
+"""Resamples drawn a stratum at a time.
+
+Stratum s is the slots ``bounds[s]:bounds[s + 1]``, a power of two of them and at most 1,024, and
+stands for ``units[s] - units[s + 1]`` units. A resample first draws how many of its units fall in
+the stratum, from a binomial, and then which slots they hit. That is exactly the ordinary bootstrap,
+but a slot takes ten random bits, six to a word, and a stratum stays in the first-level cache.
+"""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.random import bits, stream_key
+from fastnlpml._runtime.vector import load, splat, store
+from fastnlpml.stats._kernels.binomial import binomial
+
+STRATUM_SLOTS = 1024
+
+
+@inline
+def _field(word: np.uint64, index: int, mask: int) -> int:
+    """Bits 10 index + 1 and up, left in place: twice the number of a slot."""
+    return np.int64(word >> np.uint64(10 * index)) & mask
+
+
+@kernel
+def draw_pair_sums(
+    pairs: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add to ``out[b]`` the sum over resample ``resamples[b]`` of ``pairs``, (n_slots, 2)."""
+    drawn = np.zeros(len(resamples), np.int64)
+    for stratum in range(len(bounds) - 1):
+        table = pairs[bounds[stratum] : bounds[stratum + 1]]
+        mask, size = 2 * (len(table) - 1), units[stratum] - units[stratum + 1]
+        for b in range(len(resamples)):
+            key = stream_key(seed, resamples[b])
+            count = binomial(bits(key, 2 * stratum), units[0] - drawn[b], size, units[stratum])
+            drawn[b] += count
+            if mask == 0:
+                total = load(table, 0, 2) * count
+            else:
+                key, total = bits(key, 2 * stratum + 1), splat(0.0, 2)
+                for position in range(count // 6):
+                    word = bits(key, position)
+                    part = load(table, _field(word, np.int64(0), mask), 2)
+                    for index in range(1, 6):
+                        part += load(table, _field(word, index, mask), 2)
+                    total += part
+                word = bits(key, count // 6)
+                for index in range(count % 6):
+                    total += load(table, _field(word, index, mask), 2)
+            store(out, 2 * b, load(out, 2 * b, 2) + total)
+
+
+@kernel
+def draw_weights(
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Add to ``out[b, rows[slot]]`` how often resample ``resamples[b]`` hits each slot."""
+    for b in range(len(resamples)):
+        key, left, weights = stream_key(seed, resamples[b]), units[0], out[b]
+        for stratum in range(len(bounds) - 1):
+            table = rows[bounds[stratum] : bounds[stratum + 1]]
+            mask, size = 2 * (len(table) - 1), units[stratum] - units[stratum + 1]
+            count = binomial(bits(key, 2 * stratum), left, size, units[stratum])
+            left -= count
+            if mask == 0:
+                weights[table[0]] += count
+                continue
+            slot_key = bits(key, 2 * stratum + 1)
+            for position in range(count // 6):
+                word = bits(slot_key, position)
+                for index in range(6):
+                    weights[table[np.uint64(_field(word, index, mask) >> 1)]] += 1
+            word = bits(slot_key, count // 6)
+            for index in range(count % 6):
+                weights[table[np.uint64(_field(word, index, mask) >> 1)]] += 1

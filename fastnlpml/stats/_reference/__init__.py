@@ -1,0 +1,1 @@
+"""The kernels of this package in plain NumPy, for tests to compare them with."""

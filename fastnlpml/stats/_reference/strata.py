@@ -1,0 +1,40 @@
+"""Each resample as the list of the slots that it hits."""
+
+import numpy as np
+
+from fastnlpml.stats._reference.binomial import binomial, bits, stream_key
+
+
+def _slots(bounds: np.ndarray, units: np.ndarray, key: int) -> np.ndarray:
+    hit, left = [np.empty(0, np.int64)], int(units[0])
+    for s in range(len(bounds) - 1):
+        count = binomial(bits(key, 2 * s), left, int(units[s] - units[s + 1]), int(units[s]))
+        left -= count
+        draws = np.arange(count, dtype=np.uint64)
+        fields = bits(bits(key, 2 * s + 1), draws // 6) >> (10 * (draws % 6) + 1)
+        hit.append(bounds[s] + fields.astype(np.int64) % (bounds[s + 1] - bounds[s]))
+    return np.concatenate(hit)
+
+
+def draw_pair_sums(
+    pairs: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for b, resample in enumerate(resamples):
+        out[b] += pairs[_slots(bounds, units, stream_key(seed, resample))].sum(axis=0)
+
+
+def draw_weights(
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for b, resample in enumerate(resamples):
+        np.add.at(out[b], rows[_slots(bounds, units, stream_key(seed, resample))], 1)

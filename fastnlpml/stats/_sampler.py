@@ -1,0 +1,107 @@
+"""Resamples and jackknife folds of units, where equal units share one row."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from fastnlpml.metrics._items import as_items, count_items, number_values
+from fastnlpml.stats._kernels.strata import STRATUM_SLOTS, draw_pair_sums, draw_weights
+
+_COMMON = 24  # from this many units on, one binomial is cheaper than a draw for each
+MAX_FOLDS = 1_000
+
+
+class Resampling(NamedTuple):
+    """A statistic of some data, in the form that intervals are made from."""
+
+    value: float
+    replicate: Callable[[np.uint64, np.ndarray], np.ndarray]  # seed, resample numbers -> values
+    jackknife: Callable[[], tuple[np.ndarray, np.ndarray]]  # values, and how often each occurs
+    block_size: int  # resamples per call of replicate
+    threaded: bool = True
+
+
+def block_size(n_floats: int, n_draws: int = 1) -> int:
+    """Resamples to take at once, when each holds so many floats and makes so many draws."""
+    return max(min(2**17 // n_floats, 2**22 // n_draws, 1024), 8 if n_floats < 2**19 else 1)
+
+
+def encode_groups(groups: Any, n_items: int) -> np.ndarray | None:
+    """Each item's group, numbered from 0."""
+    if groups is None:
+        return None
+    items = as_items(groups, "groups")
+    if count_items(items) != n_items or getattr(items, "ndim", 1) != 1:
+        raise ValueError(
+            f"groups has the shape {getattr(items, 'shape', None) or (len(items),)}, but there "
+            f"are {n_items:,} items. Pass one group per item."
+        )
+    distinct, codes = number_values(items, "groups[{}]".format)
+    if len(distinct) == 1 < n_items:
+        raise ValueError(
+            f"Every item is in the group {distinct[0]!r}, so all resamples would be the same. "
+            "Pass two or more groups, or none."
+        )
+    return codes
+
+
+def sum_by_group(rows: Any, groups: np.ndarray) -> Any:
+    n = len(groups)
+    return sparse.csr_array((np.ones(n), (groups, np.arange(n)))) @ rows
+
+
+class Sampler:
+    """Draws resamples from ``frequencies[i]`` units of each row i, as many as there are in all."""
+
+    def __init__(self, frequencies: np.ndarray) -> None:
+        self.frequencies = frequencies
+        common, rare = np.flatnonzero(frequencies >= _COMMON), np.flatnonzero(frequencies < _COMMON)
+        # A common row is a stratum of one slot. A rare row has a slot for each of its units.
+        rare = np.repeat(rare, frequencies[rare])
+        n_full, rest = divmod(len(rare), STRATUM_SLOTS)
+        powers = [1 << bit for bit in range(rest.bit_length()) if rest >> bit & 1]
+        widths = np.array([STRATUM_SLOTS] * n_full + powers[::-1], np.int64)
+        sizes = np.concatenate([frequencies[common], widths, [0]])
+        self._rows = np.concatenate([common, rare]).astype(np.uint64)
+        self._bounds = np.concatenate([np.arange(len(common) + 1), len(common) + widths.cumsum()])
+        self._units = sizes[::-1].cumsum()[::-1].copy()
+        self.n_draws = _COMMON * len(common) + len(rare)
+
+    def weights(self, seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
+        """How often each resample holds each row: (n_resamples, n_rows)."""
+        out = np.zeros((len(resamples), len(self.frequencies)))
+        draw_weights(self._rows, self._bounds, self._units, seed, resamples, out)
+        return out
+
+    def summing(self, rows: np.ndarray) -> Callable[[np.uint64, np.ndarray], np.ndarray]:
+        """A function that gives ``(self.weights(seed, resamples) @ rows).T``, with no weights."""
+        fixed = rows[0] * self._units[0]
+        varying = np.flatnonzero([(column != column[0]).any() for column in rows.T])
+        pairs = [varying[start : start + 2] for start in range(0, len(varying), 2)]
+        tables = [rows.take(np.resize(pair, 2), axis=1).take(self._rows, axis=0) for pair in pairs]
+
+        def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
+            result = np.repeat(fixed[:, None], len(resamples), axis=1)
+            for pair, table in zip(pairs, tables, strict=True):
+                out = np.zeros((len(resamples), 2))
+                draw_pair_sums(table, self._bounds, self._units, seed, resamples, out)
+                result[pair] = out.T[: len(pair)]
+            return result
+
+        return totals
+
+
+def jackknife_folds(frequencies: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """How many units of each row a fold leaves out, and how many folds are like it.
+
+    Up to ``MAX_FOLDS`` rows, a fold is one unit. Past that the units are dealt at random into so
+    many folds, which estimate the same skewness at a cost that is linear in the data.
+    """
+    n_rows = len(frequencies)
+    if n_rows <= MAX_FOLDS:
+        return sparse.eye_array(n_rows, format="csr"), frequencies
+    units = np.random.default_rng(0).permutation(np.repeat(np.arange(n_rows), frequencies))
+    folds = np.arange(len(units)) % MAX_FOLDS
+    return sparse.csr_array((np.ones(len(units)), (folds, units))), np.ones(MAX_FOLDS)
