@@ -1,0 +1,80 @@
+"""What every fitted linear classifier can do with its `coef_` and `intercept_`."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fastnlpml._runtime.linear_form import LinearForm, Link
+from fastnlpml._runtime.matrix import check_matrix, check_rows
+from fastnlpml._runtime.sparse import Rows
+
+
+class LinearClassifier(ClassifierMixin, BaseEstimator):
+    """Scores are X @ coef_.T + intercept_."""
+
+    classes_: NDArray
+    coef_: Any
+    intercept_: NDArray
+    _multilabel = False
+
+    def decision_function(self, X: Any) -> NDArray:
+        """A score per class or label; with two classes, one score per row, for the second."""
+        form, scores, dtype = self._scores(X)
+        return (scores[:, 0] if form.link == "logistic" else scores).astype(dtype, copy=False)
+
+    def predict(self, X: Any) -> NDArray:
+        """Each row's best class or, after a fit on an indicator matrix, its row of 0 and 1."""
+        form, scores, _ = self._scores(X)
+        indices = form.indices(scores)
+        return indices if form.multilabel else np.asarray(self.classes_)[indices]
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix, which makes an L1 model smaller and slower to use."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_matrix(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Undo `sparsify`."""
+        check_is_fitted(self)
+        if sparse.issparse(self.coef_):
+            self.coef_ = self._linear_form().weights.T.copy(order="F")
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _linear_form(self) -> LinearForm:
+        """The fitted attributes as they are now, checked against each other."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        coef = self.coef_
+        if sparse.issparse(coef):
+            coef = check_rows(coef, self, fitting=True).to_scipy().toarray()
+        weights, n_classes = np.asarray(coef).T, len(self.classes_)
+        link: Link = "labels" if self._multilabel else "logistic" if n_classes == 2 else "softmax"
+        width = 1 if link == "logistic" else n_classes
+        if weights.ndim != 2 or weights.shape[1] != width or weights.dtype.kind not in "iuf":
+            raise ValueError(
+                f"coef_ holds {weights.dtype} in the shape {weights.T.shape}, but {n_classes} "
+                f"classes need {width} row(s) of numbers. Fit again, or set attributes that agree."
+            )
+        bias = self.intercept_
+        return LinearForm(weights, np.full(width, bias) if np.ndim(bias) == 0 else bias, link)
+
+    def _scores(self, X: Any) -> tuple[LinearForm, NDArray, DTypeLike]:
+        """The model, its float64 scores, and the type that scikit-learn would give them."""
+        form = self._linear_form()
+        matrix = check_matrix(X, self, fitting=False, columns="any")
+        values = matrix.data if isinstance(matrix, Rows) else matrix
+        return form, form.scores(matrix), np.result_type(values, form.weights)

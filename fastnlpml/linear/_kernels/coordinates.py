@@ -1,0 +1,78 @@
+"""Coordinate descent on a quadratic model plus an L1 penalty."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime.jit import inline, kernel
+
+
+@inline
+def _best_change(value: float, slope: float, curvature: float, threshold: float) -> tuple:
+    """The d that minimises slope d + curvature d^2 / 2 + threshold |value + d|, and the gain."""
+    if not curvature > 0:
+        return (-value, 0.0) if threshold > abs(slope) else (0.0, 0.0)
+    # The nearest point to -value between the minima for a positive and a negative result.
+    change = min(max(-value, (-slope - threshold) / curvature), (threshold - slope) / curvature)
+    return change, 0.5 * curvature * change * change
+
+
+@kernel
+def sweep_matrix(
+    hessian: NDArray, thresholds: NDArray, values: NDArray, slopes: NDArray, n_sweeps: int
+) -> float:
+    """Minimise over each value in turn, keeping the slopes up to date. Returns the gain."""
+    total = 0.0
+    for _ in range(n_sweeps):
+        for at in range(len(values)):
+            change, gain = _best_change(values[at], slopes[at], hessian[at, at], thresholds[at])
+            if change != 0:
+                total += gain
+                values[at] += change
+                for other in range(len(values)):
+                    slopes[other] += change * hessian[at, other]
+    return total
+
+
+@kernel(reorder=True)
+def sweep_columns(
+    indptr: NDArray,
+    indices: NDArray,
+    data: NDArray,
+    active: tuple,
+    scores: tuple,
+    order: NDArray,
+    l1: float,
+) -> float:
+    """`sweep_matrix` for the log loss, from the columns of X, with no Hessian formed.
+
+    Active weight a is (columns[a], lanes[a]). It has moved by steps[a] from starts[a], and has an
+    L2 penalty of ridges[a] on that step. The arrays in `scores` are class-major. With u = X @ steps,
+    `pulls` is masses * u and `means` is the mean of u under the probabilities, so the model's slope
+    in a score has changed by pulls - masses * means. With one score per row, `means` stays zero.
+    """
+    columns, lanes, starts, slopes, curvatures, ridges, steps = active
+    probabilities, masses, pulls, means = scores
+    coupled = len(masses) > 1
+    total = 0.0
+    for at in order:
+        lane = np.uint64(lanes[at])
+        first, last = np.uint64(indptr[columns[at]]), np.uint64(indptr[columns[at] + 1])
+        slope = slopes[at] + ridges[at] * steps[at]
+        if coupled:
+            for entry in range(first, last):
+                row = indices[entry]
+                slope += data[entry] * (pulls[lane, row] - masses[lane, row] * means[row])
+        else:
+            for entry in range(first, last):
+                slope += data[entry] * pulls[0, indices[entry]]
+        value = starts[at] + steps[at]
+        change, gain = _best_change(value, slope, curvatures[at] + ridges[at], l1)
+        if change != 0:
+            total += gain
+            steps[at] = (value + change) - starts[at]
+            for entry in range(first, last):
+                row, move = indices[entry], change * data[entry]
+                pulls[lane, row] += move * masses[lane, row]
+                if coupled:
+                    means[row] += move * probabilities[lane, row]
+    return total

@@ -1,0 +1,70 @@
+"""Taking the columns that only one row uses out of a matrix, and putting their weights back."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime.jit import kernel
+
+
+@kernel
+def tally_columns(indices: NDArray, tallies: NDArray) -> None:
+    """Count each index in a uint8 array, stopping at 127 so that two tallies can be added."""
+    for column in indices:
+        tallies[column] += tallies[column] < 127
+
+
+@kernel
+def fold_rows(
+    indptr: NDArray,
+    indices: NDArray,
+    data: NDArray,
+    places: NDArray,
+    folded: tuple,
+    first: int,
+    last: int,
+) -> None:
+    """Renumber column t as places[t], and drop it where that is 0, for rows first <= r < last.
+
+    Each row keeps its start. The squares of all its values sum to `norms`, and those of the
+    dropped ones to `private`.
+    """
+    starts, stops, columns, values, norms, private = folded
+    for row in range(first, last):
+        stop = np.uint64(starts[row])
+        norm = dropped = 0.0
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            place, value = places[indices[entry]], np.float64(data[entry])
+            columns[stop], values[stop] = place, value
+            stop += np.uint64(place != 0)
+            norm += value * value
+            dropped += value * value * np.float64(place == 0)
+        stops[row], norms[row], private[row] = stop, norm, dropped
+
+
+@kernel
+def spread_shared(places: NDArray, shared: NDArray, weights: NDArray) -> None:
+    """weights[t] = shared[places[t]], without the padding."""
+    for column in range(len(places)):
+        place = places[column]
+        for lane in range(weights.shape[1]):
+            weights[column, lane] = shared[place, lane]
+
+
+@kernel
+def spread_private(
+    indptr: NDArray,
+    indices: NDArray,
+    data: NDArray,
+    places: NDArray,
+    duals: NDArray,
+    weights: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    """weights[t] = X[r, t] * duals[r] where places[t] is 0, for rows first <= r < last."""
+    for row in range(first, last):
+        for entry in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            column = indices[entry]
+            if places[column] == 0:
+                for lane in range(weights.shape[1]):
+                    weights[column, lane] = data[entry] * duals[row, lane]

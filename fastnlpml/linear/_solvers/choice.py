@@ -1,0 +1,74 @@
+"""Which solver a problem gets. The data alone decides, never the number of threads."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastnlpml._runtime.sparse import Matrix, Rows
+from fastnlpml.linear._loss import LogLoss
+from fastnlpml.linear._penalty import Penalty
+from fastnlpml.linear._problem import Problem, Settings, Solution
+from fastnlpml.linear._solvers.conjugate_step import conjugate_step
+from fastnlpml.linear._solvers.coordinate_step import coordinate_step
+from fastnlpml.linear._solvers.dual import ascend
+from fastnlpml.linear._solvers.explicit_step import explicit_step
+from fastnlpml.linear._solvers.folding import Folding
+from fastnlpml.linear._solvers.newton import descend
+
+_DENSE_SHARE = 0.2  # with more non-zeros than this, dense arithmetic is the faster
+_SMALL_MATRIX = 1 << 14
+_FEW_PARAMETERS = 256
+_FEW_PARAMETERS_L1 = 1024
+# Sweeps of dual ascent to allow. It suits rows that are far from linearly dependent.
+_PATIENCE_WIDE, _PATIENCE_TALL = 300, 40
+
+
+class Solver:
+    """Fits models to one matrix, which it prepares once for all of them."""
+
+    def __init__(self, X: Matrix, penalty: Penalty, fit_intercept: bool, width: int) -> None:
+        self._penalty, self._fit_intercept = penalty, fit_intercept
+        n_cells = X.shape[0] * X.shape[1]
+        n_stored = len(X.data) if isinstance(X, Rows) else np.count_nonzero(X)
+        limit = _FEW_PARAMETERS_L1 if penalty.l1 else _FEW_PARAMETERS
+        few = (X.shape[1] + 1) * width <= limit
+        dense = n_stored >= _DENSE_SHARE * n_cells or (few and n_cells <= _SMALL_MATRIX)
+        self._explicit = few and dense
+        if isinstance(X, Rows):
+            self._X = X.to_scipy().toarray() if dense else X
+        else:
+            self._X = X if dense else Rows.from_dense(X)
+
+    @cached_property
+    def _folding(self) -> Folding | None:
+        pure_l2 = self._penalty.l2 and not self._penalty.l1
+        return Folding(self._X) if pure_l2 and isinstance(self._X, Rows) else None
+
+    def solve(self, loss: LogLoss, start: Solution | None, settings: Settings) -> Solution:
+        problem = Problem(self._X, loss, self._penalty, self._fit_intercept)
+        if self._fit_intercept and np.count_nonzero(loss.class_costs) == 1:
+            return problem.constant_model()._replace(converged=True)
+        if settings.max_iter == 0:
+            return start or problem.constant_model()
+        starts = [start] if start else []
+        if self._explicit:
+            # Each exact step doubles the correct digits, so the last few come almost free.
+            polished = settings._replace(tol=min(settings.tol, settings.tol**2))
+            return descend(problem, explicit_step, starts, polished)
+        if self._penalty.l1:
+            return descend(problem, coordinate_step, starts, settings)
+
+        n_sweeps = 0
+        if self._folding:
+            tall = self._X.shape[0] > 4 * self._X.shape[1]
+            patience = min(
+                _PATIENCE_TALL if tall else _PATIENCE_WIDE, max(20, settings.max_iter // 2)
+            )
+            if ascended := ascend(problem, self._folding, start, settings, patience):
+                if ascended.converged:
+                    return ascended
+                n_sweeps = ascended.n_iter
+                starts.append(ascended)
+        remaining = settings._replace(max_iter=settings.max_iter - n_sweeps)
+        solution = descend(problem, conjugate_step, starts, remaining)
+        return solution._replace(n_iter=n_sweeps + solution.n_iter)

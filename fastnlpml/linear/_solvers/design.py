@@ -1,0 +1,107 @@
+"""The matrix as Newton's method sees it: with a last column for the intercept."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from fastnlpml._runtime import sparse
+from fastnlpml._runtime.sparse import Matrix, Rows
+from fastnlpml.linear._problem import Solution
+
+_VALUES_PER_BLOCK = 1 << 20
+_FULL_SHARE = 0.7
+
+
+class Design:
+    """[X, 1], or [X, 0] without an intercept. Parameters are weights with the bias as a last row.
+
+    Columns with hardly a zero are centred. That changes only the meaning of the bias, and saves the precision
+    that a column of years or timestamps would cost.
+    """
+
+    def __init__(self, X: Matrix, fit_intercept: bool) -> None:
+        self.fit_intercept = fit_intercept
+        self.n_rows, self.n_features = X.shape
+        self._means: NDArray | None = None
+        if isinstance(X, Rows):
+            self.X: Matrix = X
+            if fit_intercept:
+                self._centre_full_columns(X)
+        elif fit_intercept:
+            self._means = X.mean(axis=0, dtype=np.float64)
+            self.X = X - self._means
+        else:
+            self.X = X.astype(np.float64, copy=False)
+
+    def _centre_full_columns(self, X: Rows) -> None:
+        self.columns = sparse.transpose(X)
+        full = np.flatnonzero(np.diff(self.columns.indptr) > _FULL_SHARE * self.n_rows)
+        ranges = (self.columns.indptr[at : at + 2] for at in full)
+        values = [self.columns.data[slice(*bounds)].astype(np.float64) for bounds in ranges]
+        means = np.array([column.sum() for column in values]) / self.n_rows
+        squares = np.array([np.square(column).sum() for column in values]) / self.n_rows
+        offset = means**2 > _FULL_SHARE * squares
+        if offset.any():
+            self._means = np.zeros(self.n_features)
+            self._means[full[offset]] = means[offset]
+            moved = X.to_scipy() - csr_array(np.ones((self.n_rows, 1))) @ csr_array([self._means])
+            self.X = Rows.of(moved.indptr, moved.indices, moved.data, self.n_features)
+            del self.columns
+
+    @cached_property
+    def typical_values(self) -> NDArray:
+        """The root mean square of each column's stored values."""
+        squares = self.pull_back(np.ones((self.n_rows, 1)), squared=True)[:-1, 0]
+        return np.sqrt(squares / np.maximum(np.diff(self.columns.indptr), 1))
+
+    @cached_property
+    def columns(self) -> Rows:
+        """The rows of X.T."""
+        X = self.X
+        return sparse.transpose(X) if isinstance(X, Rows) else Rows.from_dense(X.T)
+
+    def parameters_of(self, solution: Solution) -> NDArray:
+        parameters = np.vstack([solution.weights, solution.bias], dtype=np.float64)
+        if self._means is not None:
+            parameters[-1] += np.einsum("j,jk->k", self._means, parameters[:-1])
+        return parameters
+
+    def solution_of(self, parameters: NDArray, n_iter: int, converged: bool) -> Solution:
+        weights, bias = parameters[:-1], parameters[-1]
+        if self._means is not None:
+            bias = bias - np.einsum("j,jk->k", self._means, weights)
+        return Solution(weights, bias, n_iter, converged)
+
+    def scores(self, parameters: NDArray) -> NDArray:
+        return sparse.product(self.X, parameters[:-1], parameters[-1])
+
+    def pull_back(self, factors: NDArray, squared: bool = False) -> NDArray:
+        """design.T @ factors, or the same with each entry of the design squared."""
+        out = np.empty((self.n_features + 1, factors.shape[1]))
+        if isinstance(self.X, Rows):
+            out[:-1] = sparse.product(self._squares if squared else self.columns, factors)
+        else:
+            out[:-1] = (factors.T @ (self.X**2 if squared else self.X)).T
+        out[-1] = np.einsum("ik->k", factors) if self.fit_intercept else 0
+        return out
+
+    @cached_property
+    def _squares(self) -> Rows:
+        return self.columns.with_data(np.square(self.columns.data, dtype=np.float64))
+
+    def gram(self, factors: NDArray) -> NDArray:
+        """Z.T @ Z, where Z[i] is kron(design[i], factors[i]). The design must be dense."""
+        assert not isinstance(self.X, Rows)
+        size = (self.n_features + 1) * factors.shape[1]
+        total = np.zeros((size, size))
+        step = 1 + _VALUES_PER_BLOCK // size
+        for first in range(0, self.n_rows, step):
+            X, part = self.X[first : first + step], factors[first : first + step]
+            Z = np.empty((len(X), self.n_features + 1, part.shape[1]))
+            np.multiply(X[:, :, None], part[:, None, :], out=Z[:, :-1])
+            Z[:, -1] = part * self.fit_intercept
+            Z = Z.reshape(len(X), size)
+            total += Z.T @ Z
+        return total

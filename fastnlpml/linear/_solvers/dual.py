@@ -1,0 +1,158 @@
+"""Dual coordinate ascent, for an L2 penalty on sparse rows.
+
+A free intercept constrains the duals to sum to zero. The method of multipliers enforces that: within
+a sweep the bias moves like any weight, and between sweeps it moves on by coupling * sum of duals.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import pool, sparse
+from fastnlpml.linear._kernels.dual import sweep_binary, sweep_softmax
+from fastnlpml.linear._problem import Problem, Settings, Solution
+from fastnlpml.linear._solvers.folding import Folding
+
+TIGHTEST_TOL = 1e-7  # what float32 weights can certify
+_STIFFEST = 1e12
+_LOG_OF_NOTHING = -60.0
+_ROWS_PER_BLOCK = 1024
+_TRIAL_SWEEPS = 10
+
+
+class State(NamedTuple):
+    """What the sweeps change. `_kernels/dual.py` explains it."""
+
+    weights: NDArray
+    bias: NDArray
+    logs: NDArray
+    chances: NDArray
+    gaps: NDArray
+    objectives: NDArray
+
+
+def ascend(
+    problem: Problem, folding: Folding, start: Solution | None, settings: Settings, patience: int
+) -> Solution | None:
+    """Sweep until the duality gap is within tolerance, or would not be within `patience` sweeps.
+
+    Gives None for values that float32 cannot serve.
+    """
+    ascent = _Ascent(problem, folding, start)
+    if not ascent.in_range:
+        return None
+    rng = np.random.default_rng(settings.seed)
+    rows = np.flatnonzero(problem.loss.costs > 0)
+    state, tol = ascent.state, max(settings.tol, TIGHTEST_TOL)
+    history: list[float] = []  # gap / objective, as seen by each sweep on its way
+    negligible, converged, urgency = 0.0, False, np.zeros(len(state.gaps))
+    while len(history) < settings.max_iter and not converged:
+        ascent.sweep(rng.permutation(rows), negligible)
+        settings.advance(1)
+        objective = state.objectives.sum()
+        history.append(max(ascent.gap() / abs(objective), 1e-300))
+        if not math.isfinite(history[-1]):
+            return None
+        negligible = 0.3 * tol * objective / len(rows)
+        if len(history) > 1:
+            urgency = 0.5 * urgency + state.gaps / max(state.gaps.sum(), negligible)
+            _revisit(ascent, urgency, rng, negligible)
+        # A sweep sees each row before improving it, so the gap at its end is smaller than it saw.
+        rate = min(1.0, history[-1] / history[max(-2, -len(history))])
+        if ascent.gap() * rate**0.5 < tol * objective:
+            ascent.measure(rows)
+            converged = bool(ascent.gap() <= tol * state.objectives.sum())
+        if _sweeps_needed(history, tol) > patience:
+            break
+    weights = folding.unfold(state.weights, ascent.duals())
+    return Solution(weights, state.bias, len(history), converged and settings.tol >= tol)
+
+
+def _revisit(
+    ascent: "_Ascent", urgency: NDArray, rng: np.random.Generator, negligible: float
+) -> None:
+    """Spend up to a sweep's work on the few rows, if there are such, that hold most of the gap.
+
+    Near-duplicates with different labels undo each other's steps, and need hundreds of visits.
+    """
+    gaps, budget = ascent.state.gaps, len(urgency)
+    focus = np.flatnonzero(urgency > 2 * urgency.mean())
+    enough = max(gaps.sum() - gaps[focus].sum(), negligible * len(focus), 0)
+    repeats = 1
+    while repeats * len(focus) <= budget and gaps[focus].sum() > enough:
+        ascent.visit(rng.permuted(np.tile(focus, (repeats, 1)), axis=1).ravel(), negligible)
+        budget -= repeats * len(focus)
+        repeats *= 2
+
+
+def _sweeps_needed(history: list[float], tol: float) -> float:
+    """How many sweeps there will be in all, at the rate of the later half of those so far."""
+    done = len(history)
+    if done < _TRIAL_SWEEPS:
+        return done
+    rate = math.log(min(history[: done // 2]) / min(history)) / (done - done // 2)
+    return done + max(0.0, math.log(min(history) / tol)) / rate if rate > 0 else math.inf
+
+
+class _Ascent:
+    def __init__(self, problem: Problem, folding: Folding, start: Solution | None) -> None:
+        self._loss = loss = problem.loss
+        self._rows = folding.rows
+        self._kernel = sweep_binary if loss.width == 1 else sweep_softmax
+        self._costs = loss.costs / problem.penalty.l2
+        self._class_costs = loss.class_costs[-loss.width :] / problem.penalty.l2
+        self._mean_norm = np.average(folding.rows.norms, weights=loss.costs)
+        stiffest = (self._costs * folding.rows.norms).max()
+        self.in_range = 1e-20 < self._mean_norm < 1e20 and 1 / _STIFFEST < stiffest < _STIFFEST
+        self._coupling = 0.0
+        if problem.fit_intercept and self.in_range:
+            # Large enough to move the bias of the rarest class, and small beside a row's own norm.
+            rarest = loss.class_costs[loss.class_costs > 0].min() / problem.penalty.l2
+            self._coupling = 0.03 * self._mean_norm + min(20 / rarest, 0.3 / self._costs.mean())
+
+        if start is None:
+            logs = _LOG_OF_NOTHING * (1 - loss.targets * (2 if loss.width == 1 else 1))
+            chances, initial, bias = loss.targets.copy(), None, problem.constant_bias()
+        else:
+            logs = sparse.product(problem.X, start.weights, start.bias)
+            chances, bias = loss.evaluate(logs)[1], start.bias.astype(np.float64)
+            if loss.width > 1:
+                logs = np.log(np.maximum(chances, 1e-300))
+            duals = self._costs[:, None] * (loss.targets - chances)
+            initial = sparse.transposed_product(problem.X, duals)
+        weights, n_rows = folding.new_weights(loss.width, initial), len(logs)
+        self.state = State(weights, bias, logs, chances, np.zeros(n_rows), np.zeros(n_rows))
+        self._imbalance = np.zeros(loss.width)
+
+    def duals(self) -> NDArray:
+        return self._costs[:, None] * (self._loss.targets - self.state.chances)
+
+    def sweep(self, order: NDArray, negligible: float) -> None:
+        self.state.bias[:] += self._coupling * self._imbalance
+        self.visit(order, negligible)
+        if self._coupling:
+            masses = np.einsum("i,ik->k", self._costs, self.state.chances)
+            self._imbalance = self._class_costs - masses
+
+    def measure(self, rows: NDArray) -> None:
+        """Bring every row's gap and objective up to date. Nothing moves, so threads can share it."""
+        pool.map_ranges(
+            lambda first, last: self.visit(rows[first:last], math.inf), len(rows), _ROWS_PER_BLOCK
+        )
+
+    def gap(self) -> float:
+        """The rows' gaps, plus the cost, to second order, of making the duals sum to zero."""
+        gap = max(float(self.state.gaps.sum()), 0.0)
+        if not self._coupling:
+            return gap
+        chances = self.state.chances
+        curvature = np.einsum("i,ik,ik->k", self._costs, chances, 1 - chances) + 1e-300
+        squares = 0.5 * self._imbalance**2
+        in_scores, in_weights = (squares / curvature).sum(), squares.sum() * self._mean_norm
+        return (math.sqrt(gap) + math.sqrt(in_scores)) ** 2 + in_weights
+
+    def visit(self, order: NDArray, negligible: float) -> None:
+        arrays = (self._rows, self._loss.codes, self._costs, self.state)
+        self._kernel(*arrays, order, float(self._coupling), float(negligible))

@@ -1,0 +1,89 @@
+"""A compact float32 copy of a sparse matrix, for solvers that keep W = X' duals.
+
+Most n-grams occur in one text. The weights of such a private column are a multiple of that row's
+duals, so they need no storage: together they add (their sum of squares) * duals to its scores.
+The shared columns are renumbered with the frequent ones first, which keeps those in the cache.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import pool
+from fastnlpml._runtime.sparse import ENTRIES_PER_BLOCK, Rows, row_blocks
+from fastnlpml.linear._kernels import folding as kernels
+from fastnlpml.linear._kernels.dual import LOOKAHEAD
+
+_FREQUENT = 32
+_CACHE_LINE = 64
+
+
+class FoldedRows(NamedTuple):
+    starts: NDArray
+    stops: NDArray
+    columns: NDArray
+    values: NDArray
+    norms: NDArray  # the sum of squares of each whole row
+    private: NDArray  # the same over its private columns
+
+
+class Folding:
+    """The folded rows of a matrix, and the way from their weights back to the matrix's."""
+
+    def __init__(self, X: Rows) -> None:
+        self._X = X
+        tallies = _tallies(X)
+        frequent = tallies >= _FREQUENT
+        self._shared = np.concatenate(
+            [np.flatnonzero(frequent), np.flatnonzero((tallies > 1) & ~frequent)]
+        )
+        self._places = np.zeros(X.n_columns, np.uint32)  # 0 for a private or empty column
+        self._places[self._shared] = np.arange(1, len(self._shared) + 1, dtype=np.uint32)
+        n_rows, n_entries = X.shape[0], len(X.data)
+        self.rows = FoldedRows(
+            X.indptr[:-1],
+            np.empty(n_rows, np.int64),
+            np.zeros(n_entries + LOOKAHEAD, np.uint32),
+            np.empty(n_entries, np.float32),
+            np.empty(n_rows),
+            np.empty(n_rows),
+        )
+        arrays = (X.indptr, X.indices, X.data, self._places, self.rows)
+        pool.map_blocks(lambda block: kernels.fold_rows(*arrays, *block), row_blocks(X))
+
+    def new_weights(self, width: int, initial: NDArray | None = None) -> NDArray:
+        """Weights for the shared columns, zero or taken from those of all columns.
+
+        Rows of several classes are padded to whole vectors, and aligned with the cache's lines.
+        """
+        shape = (len(self._shared) + 1, 1 if width == 1 else -(-width // 8) * 8)
+        space = np.zeros(shape[0] * shape[1] + _CACHE_LINE // 4, np.float32)
+        start = -space.ctypes.data % _CACHE_LINE // 4
+        weights = space[start : start + shape[0] * shape[1]].reshape(shape)
+        if initial is not None:
+            weights[1:, :width] = initial[self._shared]
+        return weights
+
+    def unfold(self, shared: NDArray, duals: NDArray) -> NDArray:
+        """The weights of all columns, in the matrix's own precision."""
+        X, places, width = self._X, self._places, duals.shape[1]
+        weights = np.empty((X.n_columns, width), X.data.dtype)
+        pool.map_ranges(
+            lambda at, end: kernels.spread_shared(places[at:end], shared, weights[at:end]),
+            X.n_columns,
+            1 + 8 * ENTRIES_PER_BLOCK // width,
+        )
+        arrays = (X.indptr, X.indices, X.data, places, duals, weights)
+        pool.map_blocks(lambda block: kernels.spread_private(*arrays, *block), row_blocks(X))
+        return weights
+
+
+def _tallies(X: Rows) -> NDArray:
+    def tally(first: int, last: int) -> NDArray:
+        tallies = np.zeros(X.n_columns, np.uint8)
+        kernels.tally_columns(X.indices[first:last], tallies)
+        return tallies
+
+    half = max(ENTRIES_PER_BLOCK, -(-len(X.indices) // 2))
+    return sum(pool.map_ranges(tally, len(X.indices), half), np.zeros(X.n_columns, np.uint8))

@@ -1,0 +1,230 @@
+"""Logistic regression."""
+
+import math
+import warnings
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import ConvergenceWarning
+
+from fastnlpml._runtime import pool
+from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
+from fastnlpml._runtime.labels import Labels, check_sample_weight, class_weights, encode_labels
+from fastnlpml._runtime.matrix import check_matrix, remember_features
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.random import fitting_seed
+from fastnlpml._runtime.sparse import Rows
+from fastnlpml.linear._classifier import LinearClassifier
+from fastnlpml.linear._loss import LogLoss
+from fastnlpml.linear._penalty import Penalty
+from fastnlpml.linear._problem import Settings, Solution
+from fastnlpml.linear._solvers.choice import Solver
+
+_SOLVER_HINTS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_COST_LIMIT = 1e50
+
+
+class LogisticRegression(LinearClassifier):
+    """Binary, multinomial or multi-label logistic regression: a drop-in for scikit-learn's.
+
+    It minimises ``C * sum(weight * log loss) + l1_ratio * |W|_1 + (1 - l1_ratio) / 2 * |W|^2``.
+    The intercept is not penalised. The data picks the solver, and features need no scaling.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1", "elasticnet", None}, optional
+        scikit-learn's older way to set `l1_ratio`, or with None, ``C=np.inf``.
+    C : float
+        The weight of the loss against the penalty. ``np.inf`` removes the penalty.
+    l1_ratio : float
+        0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
+    tol : float
+        How far above its minimum the objective may stay, as a share of itself.
+    fit_intercept : bool
+    class_weight : dict or "balanced", optional
+        With an indicator matrix, it weighs the classes 0 and 1 of each label.
+    random_state : int, optional
+        Seeds the order in which rows are visited. None is a fixed seed.
+    max_iter : int
+        The most sweeps over the rows and Newton steps, together.
+    verbose : int
+        Above 0, the same as ``progress=True`` in `fit`.
+    warm_start : bool
+        Start from the present `coef_` and `intercept_`.
+    device : {"cpu"}
+    solver, dual, intercept_scaling, n_jobs
+        Accepted as scikit-learn's hints. They do not change the result.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+    n_iter_ : ndarray of shape (1,), or (n_labels,) for an indicator matrix
+
+    Examples
+    --------
+    >>> from fastnlpml.linear import LogisticRegression
+    >>> X = [[3, 0], [2, 1], [0, 2], [1, 3]]
+    >>> model = LogisticRegression().fit(X, ["bad", "bad", "good", "good"])
+    >>> model.predict([[0, 4]]).tolist()
+    ['good']
+    >>> model.predict_proba([[1, 1]]).round(2).tolist()
+    [[0.5, 0.5]]
+    """
+
+    def __init__(
+        self,
+        penalty: str | None = "deprecated",
+        *,
+        C: float = 1.0,
+        l1_ratio: float | None = 0.0,
+        dual: bool = False,
+        tol: float = 1e-4,
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: Any = None,
+        random_state: Any = None,
+        solver: str = "lbfgs",
+        max_iter: int = 1000,
+        verbose: int = 0,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.penalty = penalty
+        self.C = C
+        self.l1_ratio = l1_ratio
+        self.dual = dual
+        self.tol = tol
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.random_state = random_state
+        self.solver = solver
+        self.max_iter = max_iter
+        self.verbose = verbose
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: bool = False) -> Self:
+        """Fit to a label per row, or to a 0/1 matrix with a column per label."""
+        self._check_hints()
+        strength, penalty = self._objective()
+        tol, max_iter = check_number(self.tol, "tol", 0), check_integer(self.max_iter, "max_iter")
+        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
+        seed = fitting_seed(self.random_state)
+        matrix = check_matrix(X, self, fitting=True)
+        labels = encode_labels(y, matrix.shape[0], indicator=True)
+        if len(labels.classes) < 2:
+            raise ValueError(
+                "LogisticRegression needs samples of at least 2 classes, but the data contains "
+                f"only one class: {labels.classes.tolist()[0]!r}."
+            )
+        weights = check_sample_weight(sample_weight, matrix.shape[0])
+        tasks = [labels]
+        if labels.multilabel:
+            tasks = [Labels(np.arange(2), column) for column in labels.codes.T]
+        width = 1 if len(tasks[0].classes) == 2 else len(labels.classes)
+        starts = self._starts(matrix.shape[1], len(tasks), width)
+        solver = Solver(matrix, penalty, fit_intercept, width)
+
+        with progress_bar(check_flag(progress, "progress") or self.verbose > 0, "Fitting") as tick:
+            settings = Settings(tol, max_iter, seed, tick)
+            solutions = pool.map_blocks(
+                lambda at: solver.solve(
+                    self._loss(tasks[at], weights, strength), starts[at], settings
+                ),
+                range(len(tasks)),
+            )
+        if not all(solution.converged for solution in solutions):
+            warnings.warn(
+                f"LogisticRegression stopped before it could show that it is within tol={tol:g} "
+                f"of the optimum. Raise max_iter, which is {max_iter}, or tol.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self._keep(solutions, (matrix.data if isinstance(matrix, Rows) else matrix).dtype)
+        self.classes_, self._multilabel = labels.classes, labels.multilabel
+        remember_features(self, X, matrix.shape[1])
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray:
+        """The probability of each class or, for an indicator matrix, of each label."""
+        form, scores, dtype = self._scores(X)
+        return form.probabilities(scores).astype(dtype, copy=False)
+
+    def predict_log_proba(self, X: Any) -> NDArray:
+        """The logarithm of `predict_proba`, which stays finite where that rounds to zero."""
+        form, scores, dtype = self._scores(X)
+        return form.probabilities(scores, log=True).astype(dtype, copy=False)
+
+    def _check_hints(self) -> None:
+        check_choice(self.device, "device", ["cpu"])
+        check_choice(self.solver, "solver", _SOLVER_HINTS)
+        check_flag(self.dual, "dual")
+        if not isinstance(self.verbose, bool | np.bool_):
+            check_integer(self.verbose, "verbose")
+        if self.n_jobs is not None:
+            check_integer(self.n_jobs, "n_jobs", -pool.MAX_THREADS)
+        scaling = check_number(self.intercept_scaling, "intercept_scaling", 0, strict=True)
+        if scaling != 1 and self.solver == "liblinear":
+            raise ValueError(
+                f"intercept_scaling={scaling:g} asks for a penalised intercept, and here it is "
+                "never penalised. Leave intercept_scaling at 1, or add a constant column to X."
+            )
+
+    def _objective(self) -> tuple[float, Penalty]:
+        """The factor on the loss, and the penalty."""
+        name = check_choice(self.penalty, "penalty", ["l2", "l1", "elasticnet", None, "deprecated"])
+        if name == "elasticnet" and self.l1_ratio is None:
+            raise ValueError('l1_ratio must be specified when penalty is "elasticnet".')
+        given = 0.0 if self.l1_ratio is None else check_number(self.l1_ratio, "l1_ratio", 0, 1)
+        if isinstance(self.C, Real) and math.inf == self.C:
+            return 1.0, Penalty(0.0, 0.0)
+        strength = check_number(self.C, "C", 0, strict=True)
+        ratio = {"l2": 0.0, "l1": 1.0, None: 0.0}.get(name, given)
+        if given not in (0.0, ratio) or (name is None and strength != 1):
+            warnings.warn(
+                f"penalty={name!r} overrides l1_ratio{' and C' * (name is None)}. Leave penalty "
+                "out, and set l1_ratio, or C=np.inf for no penalty.",
+                stacklevel=3,
+            )
+        return (1.0, Penalty(0.0, 0.0)) if name is None else (strength, Penalty(ratio, 1 - ratio))
+
+    def _loss(self, labels: Labels, weights: NDArray, strength: float) -> LogLoss:
+        codes = labels.codes.astype(np.int64)
+        by_class = class_weights(self.class_weight, labels._replace(codes=codes), weights)
+        with np.errstate(over="ignore"):
+            costs = strength * weights * by_class[codes]
+        if not 1 / _COST_LIMIT <= costs.max() <= _COST_LIMIT:
+            raise ValueError(
+                f"The largest product of C, sample_weight and class_weight is {costs.max():g}. "
+                f"It must be from {1 / _COST_LIMIT:g} to {_COST_LIMIT:g}; C=np.inf is no penalty."
+            )
+        return LogLoss(codes, costs, len(labels.classes))
+
+    def _starts(self, n_features: int, n_models: int, width: int) -> list[Solution | None]:
+        if not (check_flag(self.warm_start, "warm_start") and hasattr(self, "coef_")):
+            return [None] * n_models
+        form = self._linear_form()
+        if form.weights.shape != (n_features, n_models * width):
+            raise ValueError(
+                f"warm_start has a coef_ of shape {form.weights.T.shape}, but this data needs "
+                f"{(n_models * width, n_features)}. Set warm_start=False."
+            )
+        if not (np.isfinite(form.weights).all() and np.isfinite(form.bias).all()):
+            raise ValueError("coef_ or intercept_ is not finite. Set warm_start=False.")
+        weights = np.hsplit(form.weights.copy(), n_models)
+        return list(map(Solution, weights, np.split(form.bias * self.fit_intercept, n_models)))
+
+    def _keep(self, solutions: list[Solution], dtype: np.dtype) -> None:
+        parts = [solution.weights for solution in solutions]
+        weights = parts[0] if len(parts) == 1 else np.hstack(parts, dtype=dtype)
+        # Prediction reads the weights feature by feature, so they are stored that way.
+        self.coef_ = np.ascontiguousarray(weights, dtype).T
+        self.intercept_ = np.concatenate([solution.bias for solution in solutions], dtype=dtype)
+        self.n_iter_ = np.array([solution.n_iter for solution in solutions], np.int32)
