@@ -97,7 +97,7 @@ def product(X: Matrix, weights: NDArray, bias: NDArray | None = None) -> NDArray
         return out
     out = np.empty((X.shape[0], width))
     arrays = (X.indptr, X.indices, X.data, weights.ravel(), offsets, out.ravel())
-    blocks = row_blocks(X, ENTRIES_PER_BLOCK // (1 + width // 16))
+    blocks = row_blocks(X, 2 * ENTRIES_PER_BLOCK // (1 + width // 8))
     pool.map_blocks(lambda block: kernels.row_scores(*arrays, *block), blocks)
     return out
 

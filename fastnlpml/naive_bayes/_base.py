@@ -127,7 +127,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
             classes, places = encode_labels(np.array(both, classes.dtype) if same_type else both)
             ours = _spread(ours, places[: len(self.classes_)], len(classes))
             others = _spread(others, places[len(self.classes_) :], len(classes))
-        vars(self).update(self._estimate(self._pool(ours, others)), classes_=classes)
+        self.__dict__.update(self._estimate(self._pool(ours, others)), classes_=classes)
         return self
 
     def predict(self, X: Any) -> NDArray:
@@ -165,7 +165,7 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
         attributes = self._estimate(statistics)
         if first:
             remember_features(self, X, matrix.shape[1])
-        vars(self).update(attributes, classes_=labels.classes)
+        self.__dict__.update(attributes, classes_=labels.classes)
         return self
 
     def _check_target(self, shape: tuple[int, ...]) -> None:

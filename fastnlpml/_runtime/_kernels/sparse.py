@@ -5,15 +5,17 @@ from numpy.typing import NDArray
 
 from fastnlpml._runtime import vector
 from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.machine import prefetch
+
+# Scoring waits on memory, so a term's weights are asked for this many entries before they are used.
+_AHEAD = 32
 
 
 @inline
 def _score_lanes(
-    columns: NDArray,
-    values: NDArray,
+    row: tuple,
     weights: NDArray,
     bias: NDArray,
-    out: NDArray,
     head: int,
     head_lanes: int,
     tail: int,
@@ -21,19 +23,23 @@ def _score_lanes(
 ) -> None:
     # Two vectors of one row's scores. They may overlap, so weights need no padding and a model's
     # own array can be read in place.
-    width = len(bias)
+    indices, data, first_entry, last_entry, out, out_start = row
+    width, final = len(bias), np.uint64(len(indices) - 1)
     head_sum = vector.splat(0.0, head_lanes)
     tail_sum = vector.splat(0.0, tail_lanes)
-    for entry in range(len(columns)):
-        if values[entry] != 0:
-            value = np.float64(values[entry])
-            start = np.int64(columns[entry]) * width
-            head_term = vector.load(weights, start + head, head_lanes)
-            tail_term = vector.load(weights, start + tail, tail_lanes)
-            head_sum = head_sum + vector.splat(value, head_lanes) * head_term
-            tail_sum = tail_sum + vector.splat(value, tail_lanes) * tail_term
-    vector.store(out, head, head_sum + vector.load(bias, head, head_lanes))
-    vector.store(out, tail, tail_sum + vector.load(bias, tail, tail_lanes))
+    for entry in range(first_entry, last_entry):
+        coming = np.int64(indices[min(entry + np.uint64(_AHEAD), final)]) * width
+        prefetch(data, entry + np.uint64(8 * _AHEAD))
+        for lane in range(0, head_lanes + tail_lanes, 8):  # eight to a cache line
+            prefetch(weights, coming + head + lane)
+        if head_lanes > 2:
+            prefetch(weights, coming + tail + tail_lanes - 1)
+        if data[entry] != 0:
+            value, start = np.float64(data[entry]), np.int64(indices[entry]) * width
+            head_sum += vector.load(weights, start + head, head_lanes) * value
+            tail_sum += vector.load(weights, start + tail, tail_lanes) * value
+    vector.store(out, out_start + head, head_sum + vector.load(bias, head, head_lanes))
+    vector.store(out, out_start + tail, tail_sum + vector.load(bias, tail, tail_lanes))
 
 
 @kernel
@@ -54,28 +60,27 @@ def row_scores(
     last: that is SciPy's rounding, so scores that tie there tie here.
     """
     width = len(bias)
-    for row in range(first, last):
-        columns = indices[indptr[row] : indptr[row + 1]]
-        values = data[indptr[row] : indptr[row + 1]]
-        scores = out[row * width : (row + 1) * width]
+    for index in range(first, last):
+        start, stop = np.uint64(indptr[index]), np.uint64(indptr[index + 1])
+        row = (indices, data, start, stop, out, index * width)
         if width == 1:
             total = 0.0
-            for entry in range(len(columns)):
-                if values[entry] != 0:
-                    total += values[entry] * weights[columns[entry]]
-            scores[0] = total + bias[0]
+            for entry in range(start, stop):
+                if data[entry] != 0:
+                    total += data[entry] * weights[indices[entry]]
+            out[index] = total + bias[0]
         elif width == 2:
-            _score_lanes(columns, values, weights, bias, scores, 0, 2, 0, 2)
+            _score_lanes(row, weights, bias, 0, 2, 0, 2)
         elif width <= 4:
-            _score_lanes(columns, values, weights, bias, scores, 0, 2, width - 2, 2)
+            _score_lanes(row, weights, bias, 0, 2, width - 2, 2)
         elif width <= 8:
-            _score_lanes(columns, values, weights, bias, scores, 0, 4, width - 4, 4)
+            _score_lanes(row, weights, bias, 0, 4, width - 4, 4)
         elif width <= 16:
-            _score_lanes(columns, values, weights, bias, scores, 0, 8, width - 8, 8)
+            _score_lanes(row, weights, bias, 0, 8, width - 8, 8)
         else:
             for lane in range(0, width, 24):
                 head, tail = min(lane, width - 16), min(lane + 16, width - 8)
-                _score_lanes(columns, values, weights, bias, scores, head, 16, tail, 8)
+                _score_lanes(row, weights, bias, head, 16, tail, 8)
 
 
 @kernel
