@@ -39,7 +39,7 @@ def check_kernels(rows, width, first):
     assert_equivalent(sparse.scatter_columns, *arrays, np.cumsum(counts) - counts, *outputs, *block)
 
 
-@given(ragged_rows(), st.integers(1, 60), st.integers(0, 2))
+@given(ragged_rows(), st.integers(1, 60) | st.just(2), st.integers(0, 2))
 def test_kernels_on_drawn_rows(rows, width, first):
     check_kernels(rows, width, first)
 

@@ -42,6 +42,25 @@ def _score_lanes(
     vector.store(out, out_start + tail, tail_sum + vector.load(bias, tail, tail_lanes))
 
 
+@inline
+def _score_pair(row: tuple, weights: NDArray, bias: NDArray) -> bool:
+    # Two classes leave so little work per entry that even a test for zero shows. This goes without,
+    # and returns False if a zero may have met an infinite weight.
+    indices, data, entry, last_entry, out, out_start = row
+    total, step = vector.splat(0.0, 2), np.uint64(8)
+    while entry + step <= last_entry:
+        prefetch(data, entry + np.uint64(4 * _AHEAD))
+        prefetch(indices, entry + np.uint64(4 * _AHEAD))
+        for offset in range(8):
+            at = entry + np.uint64(offset)
+            total += vector.load(weights, 2 * np.int64(indices[at]), 2) * np.float64(data[at])
+        entry += step
+    for at in range(entry, last_entry):
+        total += vector.load(weights, 2 * np.int64(indices[at]), 2) * np.float64(data[at])
+    vector.store(out, out_start, total + vector.load(bias, 0, 2))
+    return not np.isnan(vector.sum_lanes(total))
+
+
 @kernel
 def row_scores(
     indptr: NDArray,
@@ -69,8 +88,8 @@ def row_scores(
                 if data[entry] != 0:
                     total += data[entry] * weights[indices[entry]]
             out[index] = total + bias[0]
-        elif width == 2:
-            _score_lanes(row, weights, bias, 0, 2, 0, 2)
+        elif width == 2 and _score_pair(row, weights, bias):
+            continue
         elif width <= 4:
             _score_lanes(row, weights, bias, 0, 2, width - 2, 2)
         elif width <= 8:
