@@ -71,7 +71,10 @@ def _as_sequence(y: Any) -> list | NDArray:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if sparse.issparse(y):
-        return check_rows(y, None, fitting=True).to_scipy().toarray()
+        try:
+            return check_rows(y, None, fitting=True).to_scipy().toarray()
+        except ValueError as error:
+            raise ValueError("y is an empty or damaged sparse matrix. Rebuild it.") from error
     if hasattr(y, "__array__") and (array := np.asarray(y)).ndim:
         if np.ma.is_masked(y):
             raise _missing("masked", int(np.nonzero(y.mask)[0][0]))

@@ -63,10 +63,10 @@ def check_matrix(
     elif not plain:  # Mixed column names are refused now, not after training.
         validate_data(BaseEstimator(), X, skip_check_array=True, ensure_2d=False)
 
+    if not (sparse.issparse(X) or (plain and X.ndim == 2 and X.size and X.dtype.kind in "biuf")):
+        X = _converted(X, name)
     matrix: Matrix
     if not sparse.issparse(X):
-        if not (plain and X.ndim == 2 and X.size and X.dtype.kind in "biuf"):
-            X = check_array(X, ensure_all_finite=False, estimator=name, input_name="X")
         matrix = frozen(_numbers(X, keep_integers))
     elif accept_sparse:
         matrix = _sparse_rows(X, name, keep_integers, columns)
@@ -95,6 +95,19 @@ def remember_features(estimator: Any, X: Any, n_features: int) -> None:
     else:
         validate_data(estimator, X, skip_check_array=True, ensure_2d=False)
     estimator.n_features_in_ = n_features
+
+
+def _converted(X: Any, name: str) -> Any:
+    """An array from lists or a table, or a sparse matrix from a table of sparse columns."""
+    flat = isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1
+    if flat and isinstance(next(iter(X), None), str):
+        raise ValueError(
+            f"X holds texts, but {name} takes a matrix of numbers. Pass the texts through a "
+            "vectorizer first, or use TextClassifier."
+        )
+    return check_array(
+        X, accept_sparse=True, ensure_all_finite=False, estimator=name, input_name="X"
+    )
 
 
 def _numbers(values: NDArray, keep_integers: bool) -> NDArray:

@@ -28,6 +28,7 @@ def checked(X, **options):
         DENSE.astype(object),
         strided(DENSE),
         pd.DataFrame(DENSE),
+        pd.DataFrame(DENSE).astype(pd.SparseDtype(float, 0)),
         pl.DataFrame(DENSE, orient="row"),
     ],
 )
@@ -36,6 +37,12 @@ def test_every_container_gives_the_same_rows(X):
     assert (rows.indptr.dtype, rows.indices.dtype) == (np.int64, np.uint32)
     assert rows.data.dtype in (np.float32, np.float64)
     assert_array_equal(rows.to_scipy().toarray(), DENSE)
+
+
+@pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series])
+def test_texts_are_sent_to_a_vectorizer(container):
+    with pytest.raises(ValueError, match="vectorizer first"):
+        checked(container(["one text", "another"]))
 
 
 def test_counts_are_not_copied():

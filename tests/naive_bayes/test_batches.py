@@ -66,6 +66,7 @@ def test_a_refused_call_leaves_the_model_whole(kind):
         (lambda: model.merge(kind()), "not fitted"),
         (lambda: model.merge(stranger.fit(X, Y)), "merges only"),
         (lambda: kind().partial_fit(X, Y), "classes must be passed"),
+        (lambda: kind().partial_fit(X, INDICATORS, classes=[0, 1]), "column numbers"),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             call()
