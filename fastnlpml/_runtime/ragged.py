@@ -1,0 +1,35 @@
+"""Rows of unequal length, held as one flat array and the offsets at which they begin."""
+
+from collections.abc import Sized
+from typing import Any
+
+import numpy as np
+
+
+def offsets_from(lengths: Any) -> np.ndarray:
+    """int64 offsets, one more than there are rows."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def offsets_of(rows: list[Any] | tuple[Sized, ...]) -> np.ndarray:
+    """The offsets that these rows would have if they were laid end to end."""
+    return offsets_from(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
+def take_rows(values: np.ndarray, offsets: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The values and offsets of some rows, in the order given."""
+    starts = offsets[:-1][rows]
+    lengths = offsets[1:][rows] - starts
+    taken = offsets_from(lengths)
+    return values[np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])], taken
+
+
+def with_room(array: np.ndarray, size: int) -> np.ndarray:
+    """The array if it has ``size`` rows, or else a longer copy that ends in zeros."""
+    if len(array) >= size:
+        return array
+    longer = np.zeros((max(size, 2 * len(array)), *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer

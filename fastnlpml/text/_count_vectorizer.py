@@ -1,0 +1,276 @@
+"""Texts to a matrix of term counts."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import metadata_routing
+
+from fastnlpml._runtime.matrix import check_rows
+from fastnlpml.text import _fitting
+from fastnlpml.text._blocks import check_texts
+from fastnlpml.text._fitting import Fitted
+from fastnlpml.text._learner import Tally, combine
+from fastnlpml.text._lookup import TermLookup, look_up
+from fastnlpml.text._rows import SortedRows, Weighting, build_matrix
+from fastnlpml.text._vectorizer import DEFAULT_PATTERN, Vectorizer
+from fastnlpml.text._vocabulary import Limits, Vocabulary
+
+
+class CountVectorizer(Vectorizer):
+    """Turn texts into a sparse matrix of term counts.
+
+    A drop-in for scikit-learn's, with its parameters and these additions.
+
+    Parameters
+    ----------
+    tokenizer : {None, "words", "pieces", "whitespace"} or callable
+        None gives scikit-learn's tokens. "words" keeps one-letter words and combining marks, and
+        makes each Han character a token. "pieces" also does so for emoji and for the other scripts
+        that are written without spaces. "whitespace" is for text that is already segmented.
+    unknown : str, optional
+        The name of one more column, the last, which counts every term that has no other.
+
+    Examples
+    --------
+    >>> vectorizer = CountVectorizer(tokenizer="words", min_df=2, unknown="<unk>")
+    >>> vectorizer.fit_transform(["A cat and a dog", "A 猫 is a cat"]).toarray()
+    array([[2, 1, 2],
+           [2, 1, 2]])
+    >>> vectorizer.get_feature_names_out().tolist()
+    ['a', 'cat', '<unk>']
+    """
+
+    __metadata_request__fit = __metadata_request__partial_fit = __metadata_request__transform = (
+        dict.fromkeys(("raw_documents", "progress"), metadata_routing.UNUSED)
+    )
+
+    # `_tallies` has every term seen, for learning more; it is empty for a fixed vocabulary and None
+    # where nothing more can be learnt. `_result` is None until it is next needed.
+    _tallies: list[Tally] | None = None
+    _result: Fitted | None = None
+    _fitted_with: dict[str, Any] | None = None
+
+    def __init__(
+        self,
+        *,
+        input: str = "content",
+        encoding: str = "utf-8",
+        decode_error: str = "strict",
+        strip_accents: Any = None,
+        lowercase: bool = True,
+        preprocessor: Any = None,
+        tokenizer: Any = None,
+        stop_words: Any = None,
+        token_pattern: str | None = DEFAULT_PATTERN,
+        ngram_range: tuple[int, int] = (1, 1),
+        analyzer: Any = "word",
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Any = None,
+        binary: bool = False,
+        dtype: Any = np.int64,
+        unknown: str | None = None,
+    ) -> None:
+        self.input = input
+        self.encoding = encoding
+        self.decode_error = decode_error
+        self.strip_accents = strip_accents
+        self.lowercase = lowercase
+        self.preprocessor = preprocessor
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
+        self.token_pattern = token_pattern
+        self.ngram_range = ngram_range
+        self.analyzer = analyzer
+        self.max_df = max_df
+        self.min_df = min_df
+        self.max_features = max_features
+        self.vocabulary = vocabulary
+        self.binary = binary
+        self.dtype = dtype
+        self.unknown = unknown
+
+    def fit(self, raw_documents: Iterable[Any], y: Any = None, *, progress: bool = False) -> Self:
+        """Learn the vocabulary. A stream of texts is never held in memory."""
+        self._fit(raw_documents, progress, keep_rows=False)
+        return self
+
+    def fit_transform(
+        self, raw_documents: Iterable[Any], y: Any = None, *, progress: bool = False
+    ) -> Any:
+        """Learn the vocabulary and return the texts' matrix, reading them once."""
+        return self._matrix(self._fit(raw_documents, progress, keep_rows=True))
+
+    def partial_fit(
+        self, raw_documents: Iterable[Any], y: Any = None, *, progress: bool = False
+    ) -> Self:
+        """Learn from more texts, as if they had been part of one fit. Columns may move."""
+        self._check_can_learn_more()
+        if not self.__sklearn_is_fitted__():
+            self._warn_of_idle_parameters()
+        if self.vocabulary is not None:
+            lookup, vocabulary = self._lookup(), self._fitted().vocabulary
+            rows = look_up(lookup, raw_documents, progress)
+            self._learn_more([], _fitting.count_documents(vocabulary, rows))
+            vars(self)["_derived"] = {"lookup": lookup}
+        else:
+            self._learn_more([self._tally(raw_documents, progress)], None)
+        return self
+
+    def merge(self, other: Self) -> Self:
+        """Also learn what a vectorizer with the same parameters has learnt. Returns self."""
+        self._check_same_parameters(other)
+        if not other.__sklearn_is_fitted__():
+            raise NotFittedError("The vectorizer to merge is not fitted. Call fit first.")
+        self._check_can_learn_more()
+        other._check_can_learn_more()
+        self._learn_more(other._tallies or [], other._result)
+        return self
+
+    def transform(self, raw_documents: Iterable[Any], *, progress: bool = False) -> Any:
+        """Return the texts' matrix: CSR, with sorted columns in each row."""
+        self._weighting()  # raises, if it will, before a stream is used up
+        return self._matrix(list(look_up(self._lookup(), raw_documents, progress)))
+
+    def inverse_transform(self, X: Any) -> list[np.ndarray]:
+        """The terms that have a non-zero entry in each row."""
+        names, rows = self.get_feature_names_out(), check_rows(X, None, fitting=True)
+        if rows.n_columns != len(names):
+            raise ValueError(f"X has {rows.n_columns} columns, but there are {len(names)} terms.")
+        cuts = rows.indptr[1:-1]
+        pairs = zip(np.split(rows.indices, cuts), np.split(rows.data, cuts), strict=True)
+        return [names[columns[values != 0]].astype(str) for columns, values in pairs]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The term of each column."""
+        return self._fitted().vocabulary.names()
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """The column of each term, built on first use. To change it, assign a new mapping."""
+
+        def build() -> dict[str, int]:
+            return {name: column for column, name in enumerate(self.get_feature_names_out())}
+
+        return self._remembered("vocabulary_", build)
+
+    @vocabulary_.setter
+    def vocabulary_(self, vocabulary: Any) -> None:
+        self._set_fit(None, Fitted(self._given(vocabulary)))
+
+    @property
+    def fixed_vocabulary_(self) -> bool:
+        """Whether the vocabulary was given rather than learnt."""
+        self._fitted()
+        return self.vocabulary is not None
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._result is not None or bool(self._tallies)
+
+    def _fit(self, texts: Any, progress: bool, keep_rows: bool) -> list[SortedRows]:
+        check_texts(texts)
+        vars(self).pop("_derived", None)  # a list among the parameters may have changed in place
+        analyzer, limits, with_idf = self._analyzer(), self._limits(), self._needs_idf()
+        self._warn_of_idle_parameters()
+        rows: Iterable[SortedRows] = []
+        if self.vocabulary is not None:
+            vocabulary = self._given(self.vocabulary)
+            if analyzer.lowercase and any(map(str.isupper, "".join(vocabulary.names()))):
+                message = "Upper case characters found in vocabulary while 'lowercase' is True."
+                warnings.warn(f"{message} Those terms will match no text.", stacklevel=3)
+            lookup = TermLookup(analyzer, vocabulary.terms, vocabulary.unknown_column)
+            rows = look_up(lookup, texts, progress)
+            rows = list(rows) if keep_rows else rows
+            self._set_fit([], _fitting.count_documents(vocabulary, rows))
+        elif keep_rows or (with_idf and limits.prunes and limits.unknown is not None):
+            tally, fitted, rows = _fitting.learn_with_rows(
+                analyzer, limits, with_idf, texts, progress
+            )
+            self._set_fit([tally], fitted)
+        else:
+            tally = self._tally(texts, progress)
+            self._set_fit([tally], _fitting.prune(tally, limits)[0])
+        return list(rows)
+
+    def _tally(self, texts: Any, progress: bool) -> Tally:
+        with_frequencies = self._needs_idf() or self._limits().prunes
+        return _fitting.tally_texts(self._analyzer(), with_frequencies, texts, progress)
+
+    def _learn_more(self, tallies: list[Tally], fitted: Fitted | None) -> None:
+        if self.vocabulary is None:
+            self._set_fit(_fitting.stack(self._tallies or [], tallies, self._analyzer()), None)
+        else:
+            self._set_fit([], self._result.plus(fitted) if self._result and fitted else fitted)
+
+    def _set_fit(self, tallies: list[Tally] | None, fitted: Fitted | None) -> None:
+        self._tallies, self._result, self._fitted_with = tallies, fitted, self._tally_settings()
+
+    def _tally_settings(self) -> dict[str, Any]:
+        """What must not change between two tallies for them to add up."""
+        return {
+            "analyzer, tokenizer, lowercase, ngram_range or stop_words": self._analyzer().settings,
+            "vocabulary": self.vocabulary is None,
+            "min_df, max_df, max_features or use_idf": self._needs_idf() or self._limits().prunes,
+        }
+
+    def _check_can_learn_more(self) -> None:
+        limits = self._limits()
+        if self._needs_idf() and limits.prunes and limits.unknown and self.vocabulary is None:
+            raise ValueError(
+                "The IDF of the unknown column needs all texts at once, so partial_fit and merge "
+                "cannot serve unknown= with pruning. Use fit, or set a vocabulary."
+            )
+        if not self.__sklearn_is_fitted__():
+            return
+        if self._tallies is None:
+            raise ValueError(
+                "This vectorizer no longer has every term that it saw: it was pruned and saved, or "
+                "a fitted attribute was set. So partial_fit and merge cannot equal one fit. Use fit."
+            )
+        for name, value in self._tally_settings().items():
+            if value != (self._fitted_with or {})[name]:
+                raise ValueError(f"{name} was changed after fitting. Use fit, or change it back.")
+
+    def _fitted(self) -> Fitted:
+        if self._result is not None:
+            return self._result
+        if self._tallies:
+            tally = combine(self._tallies, self._analyzer())
+            fitted = _fitting.prune(tally, self._limits())[0]
+            vars(self).update(_tallies=[tally], _result=fitted)
+            return fitted
+        if self.vocabulary is None:
+            raise NotFittedError("Vocabulary not fitted or provided. Call fit first.")
+        return self._remembered("given", lambda: Fitted(self._given(self.vocabulary)))
+
+    def _given(self, vocabulary: Any) -> Vocabulary:
+        return Vocabulary.given(vocabulary, self._analyzer().joint, self._limits().unknown)
+
+    def _lookup(self) -> TermLookup:
+        def build() -> TermLookup:
+            terms, _, unknown_column = self._fitted().vocabulary
+            return TermLookup(self._analyzer(), terms, unknown_column)
+
+        return self._remembered("lookup", build)
+
+    def _limits(self) -> Limits:
+        return Limits(
+            self.min_df, self.max_df, self.max_features, self.binary, self.unknown
+        ).checked()
+
+    def _needs_idf(self) -> bool:
+        return False
+
+    def _weighting(self) -> Weighting:
+        return Weighting(bool(self.binary))
+
+    def _matrix(self, blocks: list[SortedRows]) -> Any:
+        n_columns = self._fitted().vocabulary.n_columns
+        return build_matrix(blocks, n_columns, self._dtype(), self._weighting())
+
+    def _dtype(self) -> np.dtype:
+        return np.dtype(self.dtype)

@@ -1,0 +1,1 @@
+"""Kernels from bytes to rows of counts, a file per step."""

@@ -1,0 +1,167 @@
+"""Learning a vocabulary from a stream of texts.
+
+There is one table. All threads look a wave of blocks up in it, and then one thread adds the few
+terms that were missing. Nothing is merged, and memory follows the vocabulary.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.ragged import with_room
+from fastnlpml.text._analyzer import Analyzer, Block
+from fastnlpml.text._blocks import waves
+from fastnlpml.text._codes import MISSING
+from fastnlpml.text._kernels.ngrams import add_pairs, find_ngrams, missing_ngrams, skip_unwanted
+from fastnlpml.text._kernels.rows import compact, tally_terms
+from fastnlpml.text._lookup import pair_slots
+from fastnlpml.text._rows import TermRows
+from fastnlpml.text._strings import StringTable, check_term_count
+from fastnlpml.text._terms import Terms
+
+_FULLEST = 0.6  # share of the n-gram slots in use at which they grow
+
+
+class Tally(NamedTuple):
+    """Every term of some texts, before any is pruned."""
+
+    terms: Terms
+    n_texts: int
+    # (n_columns, 2): in how many texts each term is, and how often in all. None if not needed.
+    frequencies: np.ndarray | None
+
+
+class Learner:
+    """A growing vocabulary, whose nodes are numbered as they first appear."""
+
+    def __init__(self, analyzer: Analyzer, with_frequencies: bool) -> None:
+        self._analyzer = analyzer
+        self._tokens = StringTable(*analyzer.marked_tokens())
+        self._n_marked, self._n_nodes, self._n_texts = self._tokens.size, 0, 0
+        self._prefixes = self._lasts = np.empty(0, np.uint32)
+        self._pairs = pair_slots(self._prefixes, self._lasts, 1)
+        # Where some nodes are only parts of terms, their frequency of 0 is what tells them apart.
+        wanted = with_frequencies or analyzer.min_n > 1
+        self._frequencies = np.zeros((0, 3), np.int64) if wanted else None
+
+    def read(self, texts: Any, progress: bool = False) -> Iterator[TermRows]:
+        """Learn from texts, and yield each block's terms as nodes."""
+        with progress_bar(progress, "Counting texts") as advance:
+            for wave in waves(self._analyzer.blocks(texts)):
+                blocks = self._read_tokens(wave)
+                if self._analyzer.max_n > 1 or self._analyzer.skips_terms:
+                    blocks = self._read_ngrams(blocks)
+                for rows in blocks:
+                    if self._frequencies is not None:
+                        self._frequencies = with_room(self._frequencies, self._n_nodes)
+                        tally_terms(*rows, self._n_texts, self._frequencies)
+                    self._n_texts += len(rows.offsets) - 1
+                    advance(len(rows.offsets) - 1)
+                    yield rows
+
+    def absorb(self, tally: Tally) -> None:
+        """Learn what was learnt from other texts."""
+        terms = tally.terms
+        nodes = np.empty(len(terms.prefixes), np.uint32)
+        nodes[terms.token_nodes] = self._add_tokens(terms.tokens.data, terms.tokens.spans())
+        ngrams = np.argsort(terms.lengths(), kind="stable")[terms.tokens.size :]
+        self._add_ngrams(
+            nodes, np.column_stack([ngrams, terms.prefixes[ngrams], terms.lasts[ngrams]])
+        )
+        if self._frequencies is not None:
+            self._frequencies = with_room(self._frequencies, self._n_nodes)
+            self._frequencies[nodes[: terms.n_columns], :2] += tally.frequencies
+        self._n_texts += tally.n_texts
+
+    def finish(self) -> tuple[Tally, np.ndarray]:
+        """The sorted vocabulary, and each node's number in it. The learner is then used up."""
+        tokens, n_nodes = self._tokens.strings, self._n_nodes
+        terms = Terms(
+            tokens.take(slice(self._n_marked, None)) if self._n_marked else tokens,
+            self._tokens.values[self._n_marked :],
+            self._prefixes[:n_nodes],
+            self._lasts[:n_nodes],
+            n_nodes,
+            self._analyzer.joint,
+        )
+        del self._pairs, self._tokens, self._prefixes, self._lasts
+        order, frequencies = terms.argsort(), self._frequencies
+        if frequencies is not None:
+            if self._analyzer.min_n > 1:
+                order = order[frequencies[order, 0] > 0]
+            frequencies = np.ascontiguousarray(frequencies.take(order, axis=0)[:, :2])
+            self._frequencies = None
+        terms, numbers = terms.select(order)
+        return Tally(terms, self._n_texts, frequencies), numbers
+
+    def _read_tokens(self, wave: list[Block]) -> list[TermRows]:
+        def look_up(block: Block) -> tuple[np.ndarray, ...]:
+            text, spans, offsets = block()
+            nodes = self._tokens.find(text, spans)
+            missing = np.flatnonzero(nodes == MISSING)
+            return nodes, offsets, missing, text, spans.take(missing, axis=0)
+
+        blocks = []
+        for nodes, offsets, missing, text, spans in map_blocks(look_up, wave):
+            nodes[missing] = self._add_tokens(text, spans)
+            blocks.append(TermRows(nodes, offsets))
+        return map_blocks(_without_skipped, blocks) if self._analyzer.stop_words else blocks
+
+    def _read_ngrams(self, blocks: list[TermRows]) -> list[TermRows]:
+        min_n, max_n = self._analyzer.min_n, self._analyzer.max_n
+
+        def look_up(tokens: TermRows) -> tuple[TermRows, np.ndarray]:
+            rows = TermRows(*find_ngrams(self._pairs, *tokens, max_n))
+            return rows, missing_ngrams(rows.terms, tokens.offsets, max_n)
+
+        def drop_unwanted(at: int) -> TermRows:
+            skip_unwanted(found[at].terms, blocks[at].offsets, min_n, max_n)
+            terms, offsets = _without_skipped(found[at])
+            return TermRows(terms.copy(), offsets)  # a view would keep what was dropped alive
+
+        found = []
+        for rows, places in map_blocks(look_up, blocks):
+            self._add_ngrams(rows.terms, places)
+            found.append(rows)
+        return map_blocks(drop_unwanted, range(len(found))) if self._analyzer.skips_terms else found
+
+    def _add_tokens(self, text: np.ndarray, spans: np.ndarray) -> np.ndarray:
+        first, n_before = self._n_nodes, self._tokens.size
+        nodes = self._tokens.add(text, spans, first)
+        last = first + self._tokens.size - n_before
+        self._make_room(last)
+        self._prefixes[first:last], self._lasts[first:last] = MISSING, np.arange(first, last)
+        self._n_nodes = last
+        return nodes
+
+    def _add_ngrams(self, terms: np.ndarray, places: np.ndarray) -> None:
+        n_nodes = self._n_nodes
+        self._make_room(n_nodes + len(places))
+        most = n_nodes + len(places) - (self._tokens.size - self._n_marked)
+        if most > _FULLEST * len(self._pairs):
+            del self._pairs
+            n_slots = min(int(2 * most / _FULLEST), MISSING)
+            self._pairs = pair_slots(self._prefixes[:n_nodes], self._lasts[:n_nodes], n_slots)
+        self._n_nodes = add_pairs(self._pairs, self._prefixes, self._lasts, n_nodes, terms, places)
+
+    def _make_room(self, n_nodes: int) -> None:
+        check_term_count(n_nodes)
+        self._prefixes = with_room(self._prefixes, n_nodes)
+        self._lasts = with_room(self._lasts, n_nodes)
+
+
+def _without_skipped(rows: TermRows) -> TermRows:
+    return TermRows(compact(*rows, MISSING, MISSING), rows.offsets)
+
+
+def combine(tallies: list[Tally], analyzer: Analyzer) -> Tally:
+    """The tally of all their texts together."""
+    if len(tallies) == 1:
+        return tallies[0]
+    learner = Learner(analyzer, tallies[0].frequencies is not None)
+    for tally in tallies:
+        learner.absorb(tally)
+    return learner.finish()[0]

@@ -1,0 +1,209 @@
+"""What the vectorizers share: scikit-learn's text parameters, read into an `Analyzer`."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_extraction import text as sklearn_text
+
+from fastnlpml._runtime.checks import check_choice, check_flag, check_integer
+from fastnlpml.text._analyzer import Analyzer
+from fastnlpml.text._codes import CHARACTERS, PADDED_WORDS, TOKENIZERS
+from fastnlpml.text._kernels.scan import find_tokens
+from fastnlpml.text._strings import Strings
+from fastnlpml.text._unicode import character_table
+
+DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
+_LONGEST_NGRAM = 2**31 - 1
+_CHARACTER_CUTS = {"char": CHARACTERS, "char_wb": PADDED_WORDS}
+
+
+class Vectorizer(BaseEstimator):
+    """A subclass may override `decode` or a ``build_`` method, and is then run through it."""
+
+    input: str
+    encoding: str
+    decode_error: str
+    strip_accents: Any
+    lowercase: bool
+    preprocessor: Any
+    tokenizer: Any
+    stop_words: Any
+    token_pattern: str | None
+    ngram_range: tuple[int, int]
+    analyzer: Any
+    binary: bool
+    dtype: Any
+
+    # What is derived from the parameters and the fit is kept in `_derived` until anything is set.
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).pop("_derived", None)
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: v for name, v in super().__getstate__().items() if name != "_derived"}
+
+    def _remembered(self, name: str, compute: Callable[[], Any]) -> Any:
+        try:
+            return vars(self)["_derived"][name]
+        except KeyError:
+            value = compute()
+            vars(self).setdefault("_derived", {})[name] = value
+            return value
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def decode(self, doc: Any) -> Any:
+        """An item as a string, according to ``input`` and ``encoding``."""
+        if self.input != "content":
+            doc = Path(doc).read_bytes() if self.input == "filename" else doc.read()
+        return doc.decode(self.encoding, self.decode_error) if isinstance(doc, bytes) else doc
+
+    def build_preprocessor(self) -> Callable[[str], str]:
+        """A function that lower-cases a text and strips its accents, as the parameters say."""
+        names = ("preprocessor", "strip_accents", "lowercase")
+        twin = sklearn_text.CountVectorizer(**{name: getattr(self, name) for name in names})
+        return twin.build_preprocessor()
+
+    def build_tokenizer(self) -> Callable[[str], list[str]]:
+        """A function from a preprocessed text to its tokens."""
+        if isinstance(self.tokenizer, str):
+            return partial(
+                _tokenize, TOKENIZERS[check_choice(self.tokenizer, "tokenizer", TOKENIZERS)]
+            )
+        if self.tokenizer is not None:
+            return self.tokenizer
+        try:
+            pattern = re.compile(self.token_pattern)  # type: ignore[arg-type]
+        except (re.error, TypeError) as error:
+            raise ValueError(
+                f"token_pattern={self.token_pattern!r} is not valid: {error}."
+            ) from None
+        if pattern.groups > 1:
+            raise ValueError(
+                "More than 1 capturing group in token pattern. Use (?:...) for others."
+            )
+        return pattern.findall
+
+    def get_stop_words(self) -> frozenset[str] | None:
+        """The stop words in force."""
+        words = self.stop_words
+        if words is None or isinstance(words, str):
+            chosen = check_choice(words, "stop_words, if not a list,", ("english", None))
+            return sklearn_text.ENGLISH_STOP_WORDS if chosen else None
+        if not isinstance(words, Iterable) or iter(words) is words:
+            raise ValueError(f"stop_words must be a list, 'english' or None; got {words!r}.")
+        if not all(isinstance(word, str) for word in words):
+            raise TypeError("stop_words must hold only strings.")
+        return frozenset(words)
+
+    def build_analyzer(self) -> Callable[[Any], list[str]]:
+        """A Python function from one item to its terms. The kernels do not go through it."""
+        by_words = self.analyzer == "word"
+        twin = sklearn_text.CountVectorizer(
+            preprocessor=None if callable(self.analyzer) else self.build_preprocessor(),
+            tokenizer=self.build_tokenizer() if by_words else None,
+            stop_words=self.get_stop_words(),
+            ngram_range=self.ngram_range,
+            analyzer=self.analyzer,
+        )
+        return partial(_chain, self.decode, twin.build_analyzer())
+
+    def _analyzer(self) -> Analyzer:
+        return self._remembered("analyzer", self._read_parameters)
+
+    def _read_parameters(self) -> Analyzer:
+        self._check_parameters()
+        cut = None if callable(self.analyzer) else _CHARACTER_CUTS.get(self.analyzer)
+        by_words = self.analyzer == "word"
+        named = (
+            self.token_pattern == DEFAULT_PATTERN
+            if self.tokenizer is None
+            else isinstance(self.tokenizer, str)
+        )
+        if by_words and named and not self._overrides("build_tokenizer"):
+            cut = TOKENIZERS[self.tokenizer]
+        if cut is None or self._overrides("build_analyzer"):
+            return Analyzer(analyze=self.build_analyzer())
+
+        prepare = None
+        if self.preprocessor or self.strip_accents or self._overrides("build_preprocessor"):
+            prepare = partial(_chain, self.decode, self.build_preprocessor())
+        lowercase = bool(self.lowercase) and not prepare
+        if not prepare and (self.input != "content" or self._overrides("decode")):
+            prepare = self.decode
+        stop_words = tuple(sorted(self.get_stop_words() or ())) if by_words else ()
+        min_n, max_n = (min(int(n), _LONGEST_NGRAM) for n in self.ngram_range)
+        decode = partial(bytes.decode, encoding=self.encoding, errors=self.decode_error)
+        return Analyzer(cut, lowercase, min_n, max_n, stop_words, decode, prepare)
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(getattr(self, method), "__func__", None) is not getattr(Vectorizer, method)
+
+    def _check_parameters(self) -> None:
+        check_choice(self.input, "input", ("content", "file", "filename"))
+        check_choice(self.decode_error, "decode_error", ("strict", "ignore", "replace"))
+        choices = {
+            "analyzer": ("word", *_CHARACTER_CUTS),
+            "tokenizer": TOKENIZERS,
+            "strip_accents": (None, "ascii", "unicode"),
+            "preprocessor": (None,),
+        }
+        for name, allowed in choices.items():
+            if not callable(getattr(self, name)):
+                check_choice(getattr(self, name), f"{name}, if not a callable,", allowed)
+        check_flag(self.lowercase, "lowercase")
+        check_flag(self.binary, "binary")
+        if not isinstance(self.ngram_range, tuple | list) or len(self.ngram_range) != 2:
+            raise ValueError(f"ngram_range must be (min_n, max_n); got {self.ngram_range!r}.")
+        min_n = check_integer(self.ngram_range[0], "The lower boundary of ngram_range", 1)
+        check_integer(self.ngram_range[1], "The upper boundary of ngram_range", min_n)
+        if np.dtype(self.dtype).kind not in "biuf" or np.dtype(self.dtype) == np.float16:
+            raise ValueError(f"dtype must be a type of number that SciPy has; got {self.dtype!r}.")
+
+    def _check_same_parameters(self, other: Any) -> None:
+        if type(other) is not type(self):
+            raise TypeError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
+        for name, value in self.get_params().items():
+            ours, theirs = (
+                list(v) if isinstance(v, tuple) or getattr(v, "ndim", 0) == 1 else v
+                for v in (value, getattr(other, name))
+            )
+            if ours != theirs:
+                raise ValueError(f"Cannot merge vectorizers that differ in {name}.")
+
+    def _warn_of_idle_parameters(self) -> None:
+        idle = {}
+        if self.analyzer != "word":
+            idle = {"stop_words": None, "tokenizer": None, "token_pattern": DEFAULT_PATTERN}
+        elif self.tokenizer is not None:
+            idle = {"token_pattern": DEFAULT_PATTERN}
+        if callable(self.analyzer):
+            idle |= {"preprocessor": None, "ngram_range": (1, 1)}
+        for name, default in idle.items():
+            if getattr(self, name) is not None and (
+                default is None or getattr(self, name) != default
+            ):
+                overruling = "tokenizer" if self.analyzer == "word" else "analyzer"
+                message = f"The parameter {name!r} will not be used with this {overruling!r}."
+                warnings.warn(message, stacklevel=4)
+        if self._analyzer().stop_words and not isinstance(self.stop_words, str):
+            self.build_analyzer()  # which warns of stop words that the tokenizer would cut up
+
+
+def _chain(first: Callable[[Any], Any], second: Callable[[Any], Any], item: Any) -> Any:
+    return second(first(item))
+
+
+def _tokenize(cut: int, text: str) -> list[str]:
+    folded, spans, _ = find_tokens(*Strings.of([text]), character_table(), cut, False)
+    data = folded.tobytes()
+    return [data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans.tolist()]
