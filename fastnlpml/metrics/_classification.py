@@ -8,7 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from fastnlpml._runtime.checks import check_choice
-from fastnlpml.metrics._labels import LabelPair, check_labels, columns_of, encode_pair
+from fastnlpml.metrics._labels import (
+    LabelPair,
+    check_labels,
+    columns_of,
+    confusion_cells,
+    encode_pair,
+)
 from fastnlpml.metrics._metric import Metric
 
 # Numerator and denominator, from the counts of decisions, true positives, gold positives and
@@ -44,19 +50,35 @@ def _unpack(totals: np.ndarray) -> tuple[np.ndarray, ...]:
     return (totals[0], *np.split(totals[1:], 3))
 
 
-class Accuracy(Metric):
+class _LabelMetric(Metric):
+    """Statistics of encoded labels. For single labels they are computed once per confusion cell."""
+
+    labels: list | None = None
+
+    def _of_pair(self, pair: LabelPair) -> Any:
+        raise NotImplementedError
+
+    def statistics(self, gold: Any, predicted: Any) -> Any:
+        return self._of_pair(encode_pair(gold, predicted, self.labels or ()))
+
+    def _shared_statistics(self, gold: Any, predicted: Any) -> tuple[Any, np.ndarray | None]:
+        pair = encode_pair(gold, predicted, self.labels or ())
+        cells, cell_of_item = (pair, None) if pair.multilabel else confusion_cells(pair)
+        return self._of_pair(cells), cell_of_item
+
+
+class Accuracy(_LabelMetric):
     """The share of items whose label, or whole set of labels, is right."""
 
     name = "accuracy"
 
-    def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
-        pair = encode_pair(gold, predicted)
+    def _of_pair(self, pair: LabelPair) -> np.ndarray:
         if pair.multilabel:
             return np.diff((pair.gold != pair.predicted).indptr) == 0
         return pair.gold.indices == pair.predicted.indices
 
 
-class Rate(Metric):
+class Rate(_LabelMetric):
     """One of ``RATES``, for the ``positive`` class or as an ``average`` over classes."""
 
     def __init__(
@@ -73,8 +95,7 @@ class Rate(Metric):
         if labels is not None and average is None:
             raise ValueError("labels says which classes to average over, so pass average too.")
 
-    def statistics(self, gold: Any, predicted: Any) -> Any:
-        pair = encode_pair(gold, predicted, self.labels or ())
+    def _of_pair(self, pair: LabelPair) -> Any:
         matrices = [pair.gold, pair.predicted]
         if self.average is None or self.labels:
             columns = columns_of(pair, self.labels) if self.labels else self._positive_column(pair)
@@ -122,13 +143,12 @@ def averaged_f1(average: str, /, *, labels: Any = None) -> Rate:
     return metric
 
 
-class Matthews(Metric):
+class Matthews(_LabelMetric):
     """The correlation of gold and predicted labels; for lists, of all yes-no decisions."""
 
     name = "mcc"
 
-    def statistics(self, gold: Any, predicted: Any) -> Any:
-        pair = encode_pair(gold, predicted)
+    def _of_pair(self, pair: LabelPair) -> Any:
         if not pair.multilabel:
             return _per_class(pair.gold, pair.predicted)
         n, hits, gold, predicted = _pooled(pair.gold, pair.predicted).T

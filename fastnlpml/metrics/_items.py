@@ -41,14 +41,23 @@ def paired_items(gold: Any, predicted: Any) -> tuple[Any, Any]:
     return gold, predicted
 
 
+def number_array(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """``np.unique`` with its inverse, and without a sort where the values are small integers."""
+    if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < 8 * len(values):
+        present = np.bincount(values.astype(np.int64, copy=False)) > 0
+        return np.flatnonzero(present), (present.cumsum() - 1)[values]
+    found = np.unique(values)
+    return found, np.searchsorted(found, values)
+
+
 def number_values(values: Any, place: Callable[[int], str]) -> tuple[list, np.ndarray]:
     """The distinct values, none of them missing, and each entry's index among them.
 
     ``place(i)`` is how an error refers to entry i.
     """
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM":
-        found = np.unique(values)
-        distinct, codes = found.tolist(), np.searchsorted(found, values)
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biufmM" and len(values):
+        found, codes = number_array(values)
+        distinct = found.tolist()
     else:
         entries = values.tolist() if isinstance(values, np.ndarray) else values
         try:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastnlpml.metrics._items import number_values
+from fastnlpml.metrics._items import number_array, number_values
 
 _COLLECTION = list | tuple | Set | np.ndarray
 
@@ -65,6 +65,15 @@ def encode_pair(gold: Any, predicted: Any, extra: Iterable = ()) -> LabelPair:
         return matrix
 
     return LabelPair(classes, indicators(first), indicators(second), multilabel)
+
+
+def confusion_cells(pair: LabelPair) -> tuple[LabelPair, np.ndarray]:
+    """One item for each (gold, predicted) that occurs among single labels, and each item's cell."""
+    width = len(pair.classes)
+    cells, cell_of_item = number_array(pair.gold.indices * np.int64(width) + pair.predicted.indices)
+    identity = sparse.eye_array(width, format="csr")
+    gold, predicted = (identity[codes] for codes in np.divmod(cells, width))
+    return pair._replace(gold=gold, predicted=predicted), cell_of_item
 
 
 def check_labels(labels: Any) -> list:

@@ -1,6 +1,6 @@
 """What a metric is: statistics of each item, and a function of their sum."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -50,6 +50,10 @@ class Metric:
         """
         raise NotImplementedError(f"{type(self).__name__} must define statistics(gold, predicted).")
 
+    def _shared_statistics(self, gold: Any, predicted: Any) -> tuple[Any, np.ndarray | None]:
+        """Rows, and which is each item's. A metric that knows items to be alike computes less."""
+        return self.statistics(gold, predicted), None
+
     def from_totals(self, totals: np.ndarray) -> np.ndarray:
         """A score for each column of ``totals``, which is (n_statistics, n_samples).
 
@@ -79,27 +83,35 @@ class Metric:
         return f"<Metric {self.signature}>"
 
 
+class Statistics(NamedTuple):
+    """Item i has the statistics ``rows[row_of_item[i]]``."""
+
+    rows: Any  # a finite float64 array or CSR matrix
+    row_of_item: np.ndarray
+
+
 def is_additive(metric: Metric) -> bool:
     """Whether the sum of the statistics determines the score."""
     return type(metric).from_weights is Metric.from_weights
 
 
-def item_statistics(metric: Metric, gold: Any, predicted: Any) -> Any:
-    """The metric's statistics, checked: a finite float64 array or CSR matrix, a row per item."""
+def item_statistics(metric: Metric, gold: Any, predicted: Any) -> Statistics:
+    """Check the items, and the statistics that the metric gives them."""
     gold, predicted = paired_items(gold, predicted)
-    rows = metric.statistics(gold, predicted)
+    rows, row_of_item = metric._shared_statistics(gold, predicted)
+    row_of_item = np.arange(count_items(gold)) if row_of_item is None else row_of_item
     rows = sparse.csr_array(rows, dtype=float) if sparse.issparse(rows) else np.asarray(rows, float)
     if rows.ndim == 1:
         rows = np.column_stack([rows, np.ones(len(rows))])
-    if rows.ndim != 2 or rows.shape[0] != count_items(gold) or not rows.shape[1]:
+    if rows.ndim != 2 or rows.shape[0] != row_of_item.max() + 1 or not rows.shape[1]:
         raise ValueError(
             f"{metric.name}.statistics gave the shape {rows.shape} for {count_items(gold):,} "
             "items. Return a row of numbers for each item."
         )
     if not np.isfinite(rows.data if sparse.issparse(rows) else rows).all():
-        item = np.argmin(np.isfinite(rows.sum(axis=1)))
+        item = np.argmin(np.isfinite(rows.sum(axis=1))[row_of_item])
         raise ValueError(f"{metric.name} has NaN or infinity among the statistics of item {item}.")
-    return rows
+    return Statistics(rows, row_of_item)
 
 
 def check_scores(metric: Metric, scores: Any, n_samples: int) -> np.ndarray:
@@ -114,10 +126,12 @@ def check_scores(metric: Metric, scores: Any, n_samples: int) -> np.ndarray:
     return scores
 
 
-def score_of(metric: Metric, statistics: Any) -> float:
+def score_of(metric: Metric, statistics: Statistics) -> float:
     """The score of all the items, each taken once."""
+    rows, weights = statistics.rows, np.bincount(statistics.row_of_item).astype(float)
     if is_additive(metric):
-        scores = metric.from_totals(statistics.sum(axis=0)[:, None])
+        totals = rows.T @ weights if sparse.issparse(rows) else (rows.T * weights).sum(axis=1)
+        scores = metric.from_totals(totals[:, None])
     else:
-        scores = metric.from_weights(statistics, np.ones((1, statistics.shape[0])))
+        scores = metric.from_weights(rows, weights[None])
     return float(check_scores(metric, scores, 1)[0])

@@ -14,22 +14,24 @@ Combine = Callable[[np.ndarray], np.ndarray]  # (n_columns, n_samples) totals ->
 _NARROW = 12  # up to this many columns, drawing them two at a time beats drawing weights
 
 
-def resample_rows(value: float, rows: Any, combine: Combine) -> Resampling:
-    """Resample a dense or sparse matrix with a row for each unit."""
-    distinct, frequencies = _merge_equal(sparse.csr_array(rows))
+def resample_rows(value: float, rows: Any, frequencies: np.ndarray, combine: Combine) -> Resampling:
+    """Resample a dense or sparse matrix, in which row i stands for ``frequencies[i]`` units."""
+    distinct, frequencies = _merge_equal(sparse.csr_array(rows), frequencies)
     if rows.shape[1] <= _NARROW:
         return resample_narrow(value, distinct.toarray(), Sampler(frequencies), combine)
     return _resample_wide(value, distinct, Sampler(frequencies), combine)
 
 
-def _merge_equal(rows: sparse.csr_array) -> tuple[sparse.csr_array, np.ndarray]:
+def _merge_equal(
+    rows: sparse.csr_array, frequencies: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
     """The distinct rows, in order of first occurrence, and how often each occurs."""
     fingerprints = rows @ np.random.default_rng(0).random(rows.shape[1])
     _, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
     model = first[inverse]
     collided = np.flatnonzero(np.diff((rows[model] != rows).indptr))
     model[collided] = collided
-    frequencies = np.bincount(model)
+    frequencies = np.bincount(model, frequencies).astype(np.int64)
     kept = np.flatnonzero(frequencies)
     return rows[kept], frequencies[kept]
 

@@ -131,20 +131,23 @@ def confidence_interval(
     run = _runner(n_resamples, confidence_level, method, random_state, device, progress)
     scorer = as_metric(metric)
     statistics = item_statistics(scorer, gold, predicted)
-    value, n_items = score_of(scorer, statistics), statistics.shape[0]
-    codes = encode_groups(groups, n_items)
+    value, (rows, row_of_item) = score_of(scorer, statistics), statistics
+    codes = encode_groups(groups, len(row_of_item))
 
     def of_totals(totals: np.ndarray) -> np.ndarray:
         return check_scores(scorer, scorer.from_totals(totals), totals.shape[1])
 
     def of_weights(weights: np.ndarray) -> np.ndarray:
-        return check_scores(scorer, scorer.from_weights(statistics, weights), len(weights))
+        return check_scores(scorer, scorer.from_weights(rows, weights), len(weights))
 
-    if is_additive(scorer):
-        rows = statistics if codes is None else sum_by_group(statistics, codes)
-        return run(resample_rows(value, rows, of_totals), scorer.signature)
-    units = np.arange(n_items) if codes is None else codes
-    return run(resample_weights(value, units, of_weights), scorer.signature)
+    if not is_additive(scorer):
+        resampling = resample_weights(value, row_of_item if codes is None else codes, of_weights)
+    elif codes is None:
+        resampling = resample_rows(value, rows, np.bincount(row_of_item), of_totals)
+    else:
+        sums = sum_by_group(rows, row_of_item, codes)
+        resampling = resample_rows(value, sums, np.ones(sums.shape[0]), of_totals)
+    return run(resampling, scorer.signature)
 
 
 def _runner(
@@ -208,6 +211,6 @@ def _as_numbers(items: Any) -> np.ndarray:
                 raise TypeError(f"data[{index}] is {item!r:.80}, which is not a real number.")
     numbers = array.astype(np.float64, copy=False)
     if not (finite := np.isfinite(numbers)).all():
-        index = np.argmin(finite)
+        index = int(np.argmin(finite))
         raise ValueError(f"data[{index}] is {numbers[index]}. Drop or replace such values first.")
     return numbers

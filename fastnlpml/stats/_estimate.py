@@ -9,7 +9,7 @@ from scipy.special import ndtr, ndtri
 from fastnlpml.stats._sampler import Resampling
 
 METHODS = ("percentile", "basic", "bca")
-_LOPSIDED = 0.45  # from half, for the share of resamples that are below the value
+_LOPSIDED = 0.35  # from half, for the share of resamples that are below the value
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ class _Moments:
             self.values, frequencies = self.scaled, np.ones(groups.max() + 1, np.int64)
             self.units = groups
         powers = np.column_stack([(self.values - self.centre) ** k for k in range(order + 1)])
-        self.rows = powers if groups is None else sum_by_group(powers, groups)
+        self.rows = powers if groups is None else sum_by_group(powers, np.arange(len(data)), groups)
         self.sampler = Sampler(frequencies)
 
     def unscale(self, values: np.ndarray) -> np.ndarray:

@@ -47,9 +47,8 @@ def encode_groups(groups: Any, n_items: int) -> np.ndarray | None:
     return codes
 
 
-def sum_by_group(rows: Any, groups: np.ndarray) -> Any:
-    n = len(groups)
-    return sparse.csr_array((np.ones(n), (groups, np.arange(n)))) @ rows
+def sum_by_group(rows: Any, row_of_item: np.ndarray, groups: np.ndarray) -> Any:
+    return sparse.csr_array((np.ones(len(groups)), (groups, row_of_item))) @ rows
 
 
 class Sampler:

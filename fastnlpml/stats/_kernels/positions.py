@@ -51,6 +51,6 @@ def find_ranked(
         row, position, seen = weights[b], 0, 0
         for side in range(ranks.shape[1]):
             while seen <= ranks[b, side]:
-                seen += np.int64(row[np.uint64(groups[np.uint64(position)])])
+                seen += int(row[np.uint64(groups[np.uint64(position)])])
                 position += 1
             out[b, side] = position - 1

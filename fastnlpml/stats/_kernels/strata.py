@@ -9,6 +9,7 @@ but a slot takes ten random bits, six to a word, and a stratum stays in the firs
 import numpy as np
 
 from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.machine import fold_product
 from fastnlpml._runtime.random import bits, stream_key
 from fastnlpml._runtime.vector import load, splat, store
 from fastnlpml.stats._kernels.binomial import binomial
@@ -17,7 +18,14 @@ STRATUM_SLOTS = 1024
 
 
 @inline
-def _field(word: np.uint64, index: int, mask: int) -> int:
+def _word(key: np.uint64, position: int) -> np.uint64:
+    """Wang Yi's wyrand. It takes one multiplication where ``bits`` takes two and three shifts."""
+    state = key + np.uint64(position) * np.uint64(0xA0761D6478BD642F)
+    return fold_product(state, state ^ np.uint64(0xE7037ED1A0B428DB))
+
+
+@inline
+def _field(word: np.uint64, index: int, mask: int) -> np.int64:
     """Bits 10 index + 1 and up, left in place: twice the number of a slot."""
     return np.int64(word >> np.uint64(10 * index)) & mask
 
@@ -45,12 +53,12 @@ def draw_pair_sums(
             else:
                 key, total = bits(key, 2 * stratum + 1), splat(0.0, 2)
                 for position in range(count // 6):
-                    word = bits(key, position)
+                    word = _word(key, position)
                     part = load(table, _field(word, np.int64(0), mask), 2)
                     for index in range(1, 6):
                         part += load(table, _field(word, index, mask), 2)
                     total += part
-                word = bits(key, count // 6)
+                word = _word(key, count // 6)
                 for index in range(count % 6):
                     total += load(table, _field(word, index, mask), 2)
             store(out, 2 * b, load(out, 2 * b, 2) + total)
@@ -78,9 +86,9 @@ def draw_weights(
                 continue
             slot_key = bits(key, 2 * stratum + 1)
             for position in range(count // 6):
-                word = bits(slot_key, position)
+                word = _word(slot_key, position)
                 for index in range(6):
                     weights[table[np.uint64(_field(word, index, mask) >> 1)]] += 1
-            word = bits(slot_key, count // 6)
+            word = _word(slot_key, count // 6)
             for index in range(count % 6):
                 weights[table[np.uint64(_field(word, index, mask) >> 1)]] += 1

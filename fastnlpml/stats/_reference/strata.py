@@ -5,13 +5,19 @@ import numpy as np
 from fastnlpml.stats._reference.binomial import binomial, bits, stream_key
 
 
+def _wyrand(key: int, n_words: int) -> np.ndarray:
+    states = (key + np.arange(n_words).astype(object) * 0xA0761D6478BD642F) % 2**64
+    products = states * (states ^ 0xE7037ED1A0B428DB)
+    return ((products >> 64) ^ (products % 2**64)).astype(np.uint64)
+
+
 def _slots(bounds: np.ndarray, units: np.ndarray, key: int) -> np.ndarray:
     hit, left = [np.empty(0, np.int64)], int(units[0])
     for s in range(len(bounds) - 1):
         count = binomial(bits(key, 2 * s), left, int(units[s] - units[s + 1]), int(units[s]))
         left -= count
         draws = np.arange(count, dtype=np.uint64)
-        fields = bits(bits(key, 2 * s + 1), draws // 6) >> (10 * (draws % 6) + 1)
+        fields = _wyrand(bits(key, 2 * s + 1), count // 6 + 1)[draws // 6] >> (10 * (draws % 6) + 1)
         hit.append(bounds[s] + fields.astype(np.int64) % (bounds[s + 1] - bounds[s]))
     return np.concatenate(hit)
 

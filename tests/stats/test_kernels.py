@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastnlpml.stats._kernels.positions import draw_positions, draw_ranked, find_ranked
+from fastnlpml.stats._kernels.strata import draw_pair_sums, draw_weights
+from fastnlpml.stats._sampler import Sampler
+from tests.equivalence import AWKWARD_MATRICES, assert_equivalent
+
+SEED = np.uint64(7)
+seeds = st.integers(0, 2**64 - 1).map(np.uint64)
+numbers = st.lists(st.integers(0, 10**8), max_size=4).map(lambda drawn: np.array(drawn, np.int64))
+
+
+def compare_strata(frequencies, values, seed, resamples):
+    sampler = Sampler(np.array(frequencies))
+    plan = (sampler._bounds, sampler._units, seed, resamples)
+    pairs = np.ascontiguousarray(values[sampler._rows])
+    assert_equivalent(draw_pair_sums, pairs, *plan, np.zeros((len(resamples), 2)))
+    assert_equivalent(draw_weights, sampler._rows, *plan, np.zeros((len(resamples), len(values))))
+
+
+@given(st.lists(st.integers(1, 30) | st.integers(1, 3000), min_size=1), seeds, numbers)
+def test_strata(frequencies, seed, resamples):
+    values = np.random.default_rng(0).normal(size=(len(frequencies), 2))
+    compare_strata(frequencies, values, seed, resamples)
+
+
+@pytest.mark.parametrize("n", [1, 2, 1023, 1024, 1025, 5000])
+def test_strata_around_their_full_size(n):
+    compare_strata([1] * n, np.random.default_rng(0).normal(size=(n, 2)), SEED, np.arange(3))
+
+
+@pytest.mark.parametrize("name", [name for name in AWKWARD_MATRICES if name != "empty"])
+def test_strata_on_awkward_values(name):
+    values = AWKWARD_MATRICES[name][:, [0, -1]]
+    compare_strata([1] * len(values), values, SEED, np.arange(5))
+
+
+@given(st.integers(0, 200), seeds, st.integers(0, 10**8))
+def test_draw_positions(n, seed, resample):
+    assert_equivalent(draw_positions, seed, resample, np.zeros(n, np.int64))
+
+
+@given(st.integers(1, 300), st.floats(0, 1), seeds, numbers)
+def test_draw_ranked(n, q, seed, resamples):
+    out = np.zeros((len(resamples), 2), np.int64)
+    assert_equivalent(draw_ranked, n, int(q * (n - 1)), seed, resamples, out)
+
+
+@given(st.lists(st.integers(0, 5), min_size=1), st.integers(0, 4), st.integers(0, 99))
+def test_find_ranked(groups, n_resamples, seed):
+    rng, groups = np.random.default_rng(seed), np.array(groups)
+    weights = rng.integers(0, 3, (n_resamples, 6)).astype(float)
+    weights[:, groups[-1]] += 1
+    lengths = weights[:, groups].sum(axis=1, keepdims=True)
+    ranks = np.sort(rng.random((n_resamples, 2)) * lengths).astype(np.int64)
+    assert_equivalent(find_ranked, weights, groups, ranks, np.zeros_like(ranks))
+
+
+def assert_follows(draws, distribution):
+    """A chi-squared test on about fifty bins of equal probability."""
+    edges = np.unique(distribution.ppf(np.linspace(0.01, 0.99, 50)))
+    edges = edges[distribution.sf(edges) > 1e-4]
+    expected = np.diff([0, *distribution.cdf(edges), 1]) * len(draws)
+    observed = np.bincount(np.searchsorted(edges, draws), minlength=len(expected))
+    assert scipy.stats.chisquare(observed, expected).pvalue > 1e-4
+
+
+@pytest.mark.parametrize(
+    "frequencies",
+    [[1, 1, 1], [3, 500], [9, 10**6], [10, 11], [24, 24], [30, 100, 7], [9 * 10**8, 10**8, 10**4]],
+    ids=str,
+)
+def test_each_weight_is_binomial(frequencies):
+    weights, n = Sampler(np.array(frequencies)).weights(SEED, np.arange(200_000)), sum(frequencies)
+    assert (weights.sum(axis=1) == n).all()
+    for column, frequency in zip(weights.T, frequencies, strict=True):
+        assert_follows(column, scipy.stats.binom(n, frequency / n))
+
+
+def test_weights_are_multinomial_within_and_across_strata():
+    n, n_resamples = 2500, 2000
+    weights = Sampler(np.ones(n, np.int64)).weights(SEED, np.arange(n_resamples))
+    assert_follows(weights.ravel(), scipy.stats.binom(n, 1 / n))
+    assert scipy.stats.chisquare(weights.sum(axis=0)).pvalue > 1e-4
+    for part in (np.s_[:1024], np.s_[500:1500], np.s_[::2], np.s_[-3:]):
+        size = len(range(n)[part])
+        assert_follows(weights[:, part].sum(axis=1), scipy.stats.binom(n, size / n))
+    correlation = np.corrcoef(weights[:-1].ravel(), weights[1:].ravel())[0, 1]
+    assert abs(correlation) < 4 / np.sqrt(weights.size)
+
+
+def test_sums_and_weights_are_of_the_same_resamples_in_any_order():
+    rng = np.random.default_rng(0)
+    rows, sampler = rng.normal(size=(300, 4)), Sampler(rng.integers(1, 40, 300))
+    rows[:, 1] = 2
+    totals = sampler.summing(rows)(SEED, np.arange(6))
+    np.testing.assert_allclose(totals.T[[5, 2]], sampler.weights(SEED, np.array([5, 2])) @ rows)
