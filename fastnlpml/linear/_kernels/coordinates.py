@@ -40,6 +40,7 @@ def sweep_columns(
     data: NDArray,
     active: tuple,
     scores: tuple,
+    bias: tuple,
     order: NDArray,
     l1: float,
 ) -> float:
@@ -49,15 +50,21 @@ def sweep_columns(
     L2 penalty of ridges[a] on that step. The arrays in `scores` are class-major. With u = X @ steps,
     `pulls` is masses * u and `means` is the mean of u under the probabilities, so the model's slope
     in a score has changed by pulls - masses * means. With one score per row, `means` stays zero.
+
+    A unit step of weight a moves the bias by responses[a], and a step of the bias changes that
+    weight's slope by its product with crossings[a].
     """
     columns, lanes, starts, slopes, curvatures, ridges, steps = active
     probabilities, masses, pulls, means = scores
+    crossings, responses, bias_step = bias
     coupled = len(masses) > 1
     total = 0.0
     for at in order:
         lane = np.uint64(lanes[at])
         first, last = np.uint64(indptr[columns[at]]), np.uint64(indptr[columns[at] + 1])
         slope = slopes[at] + ridges[at] * steps[at]
+        for other in range(len(bias_step)):
+            slope += crossings[at, other] * bias_step[other]
         if coupled:
             for entry in range(first, last):
                 row = indices[entry]
@@ -70,6 +77,8 @@ def sweep_columns(
         if change != 0:
             total += gain
             steps[at] = (value + change) - starts[at]
+            for other in range(len(bias_step)):
+                bias_step[other] += change * responses[at, other]
             for entry in range(first, last):
                 row, move = indices[entry], change * data[entry]
                 pulls[lane, row] += move * masses[lane, row]

@@ -20,7 +20,7 @@ from fastnlpml._runtime.machine import prefetch
 
 LOOKAHEAD = 16  # entries; the array of columns has this many to spare at its end
 _MAX_STEPS = 50
-_LAST_STEP = 0.03  # Newton's error after a step in log q is about half that step squared
+_LAST_STEP = 1e-3  # Newton's error after a step in log q is about half that step squared
 
 
 @inline

@@ -5,18 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastnlpml._runtime import sparse
+from fastnlpml._runtime.sparse import Rows
 from fastnlpml.linear._kernels.coordinates import sweep_columns
+from fastnlpml.linear._solvers.explicit_step import Factor
 from fastnlpml.linear._solvers.newton import Quadratic
 import os
 
 _MIN_SWEEPS = 10
-_MAX_SWEEPS = 300
-_LONGEST_MOVE = float(os.environ.get("LM", 4))
+_MAX_SWEEPS = 100
 _MIN_NEWCOMERS = 1000
+_LONGEST_MOVE = float(os.environ.get("LM", 4))
 
 
 class Active(NamedTuple):
-    """The weights that may move. `sweep_columns` explains this and `Scores`."""
+    """The weights that may move. `sweep_columns` explains this, `Scores` and `Bias`."""
 
     columns: NDArray
     lanes: NDArray
@@ -34,9 +37,15 @@ class Scores(NamedTuple):
     means: NDArray
 
 
+class Bias(NamedTuple):
+    crossings: NDArray
+    responses: NDArray
+    step: NDArray
+
+
 def coordinate_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
     """Sweep over the working set until the model has all but stopped falling."""
-    design, loss, penalty = model.design, model.loss, model.penalty
+    design, loss = model.design, model.loss
     row_curvatures = loss.curvatures(model.probabilities)
     curvatures = design.pull_back(row_curvatures, squared=True)
     chosen, complete = _working_set(model, curvatures)
@@ -44,23 +53,36 @@ def coordinate_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
     probabilities = np.ascontiguousarray(model.probabilities.T)
     masses = probabilities * loss.costs if loss.width > 1 else row_curvatures.reshape(1, -1)
     scores = Scores(probabilities, masses, np.zeros_like(masses), np.zeros(design.n_rows))
-    columns, step = design.columns, np.zeros_like(model.parameters)
-    arrays = (columns.indptr, columns.indices, columns.data, active, scores)
+    bias = _follow_with_bias(model, active, row_curvatures)
+    arrays = (*design.columns[:3], active, scores, bias)
 
     rng = np.random.default_rng(0)
     total, solved = 0.0, False
     for n_sweeps in range(1, _MAX_SWEEPS + 1):
-        gain = sweep_columns(*arrays, rng.permutation(len(chosen)), penalty.l1)
-        if design.fit_intercept:
-            gain += _move_bias(step[-1], model.gradient[-1], curvatures[-1], scores)
+        gain = sweep_columns(*arrays, rng.permutation(len(chosen)), model.penalty.l1)
         total += gain
         enough = max(0.3 * accuracy * total, model.negligible * (n_sweeps >= _MIN_SWEEPS))
         if solved := n_sweeps * gain <= enough:
             break
     if os.environ.get("V"):
         print("cd", n_sweeps, len(chosen), total)
-    step.ravel()[chosen] = active.steps
+    step = np.zeros_like(model.parameters)
+    step.ravel()[chosen], step[-1] = active.steps, bias.step
     return step, solved and complete
+
+
+def _working_set(model: Quadratic, curvatures: NDArray) -> tuple[NDArray, bool]:
+    """The non-zero weights and the zeros that gain most by moving, and whether that is all such."""
+    weights, slopes = model.parameters[:-1].ravel(), model.gradient[:-1].ravel()
+    l1, l2 = model.penalty
+    support = np.flatnonzero(weights != 0)
+    newcomers = np.flatnonzero((np.abs(slopes) > l1) & (weights == 0))
+    room = max(_MIN_NEWCOMERS * model.loss.width, len(support))
+    if not (complete := len(newcomers) <= room):
+        scales = np.sqrt(curvatures.ravel()[newcomers] + l2 + 1e-300)
+        promise = (np.abs(slopes[newcomers]) - l1) / scales
+        newcomers = newcomers[np.argpartition(-promise, room)[:room]]
+    return np.sort(np.concatenate([support, newcomers])), complete
 
 
 def _activate(model: Quadratic, chosen: NDArray, curvatures: NDArray) -> Active:
@@ -70,38 +92,32 @@ def _activate(model: Quadratic, chosen: NDArray, curvatures: NDArray) -> Active:
     # A confidently wrong row has a slope and no curvature, which asks for an endless step. This
     # damping limits how far a step moves the scores, and vanishes at the optimum.
     excess = np.abs(np.where(starts == 0, np.abs(slopes) - l1, slopes + l1 * np.sign(starts)))
-    ridges = l2 + excess * model.design.typical_values[columns] / _LONGEST_MOVE
+    ridges = l2 + excess * model.design.largest_values[columns] / _LONGEST_MOVE
     own = curvatures.ravel()[chosen]
     return Active(columns, lanes, starts, slopes, own, ridges, np.zeros(len(chosen)))
 
 
-def _working_set(model: Quadratic, curvatures: NDArray) -> tuple[NDArray, bool]:
-    """The non-zero weights and the zeros that gain most by moving, and whether that is all such."""
-    weights, slopes, l1 = (
-        model.parameters[:-1].ravel(),
-        model.gradient[:-1].ravel(),
-        model.penalty.l1,
-    )
-    support = np.flatnonzero(weights)
-    newcomers = np.flatnonzero((np.abs(slopes) > l1) & (weights == 0))
-    room = max(_MIN_NEWCOMERS, len(support))
-    if not (complete := len(newcomers) <= room):
-        scales = np.sqrt(curvatures.ravel()[newcomers] + model.penalty.l2 + 1e-300)
-        promise = (np.abs(slopes[newcomers]) - l1) / scales
-        newcomers = newcomers[np.argpartition(-promise, room)[:room]]
-    return np.sort(np.concatenate([support, newcomers])), complete
-
-
-def _move_bias(steps: NDArray, slopes: NDArray, curvatures: NDArray, scores: Scores) -> float:
-    """Minimise over each class's bias in turn. Returns the gain."""
-    probabilities, masses, pulls, means = scores
-    gain = 0.0
-    for lane in np.flatnonzero(curvatures > 0):
-        slope = slopes[lane] + pulls[lane].sum() - np.einsum("i,i", masses[lane], means)
-        change = -slope / curvatures[lane]
-        steps[lane] += change
-        pulls[lane] += change * masses[lane]
-        if len(masses) > 1:
-            means += change * probabilities[lane]
-        gain -= 0.5 * slope * change
-    return gain
+def _follow_with_bias(model: Quadratic, active: Active, row_curvatures: NDArray) -> Bias:
+    """Have the bias stay at its best as weights move, which centres every column at no cost."""
+    width = model.loss.width
+    crossings = np.zeros((len(active.columns), width))
+    if not model.design.fit_intercept:
+        return Bias(crossings, crossings, np.zeros(width))
+    hessian = np.empty((width, width))
+    for lane in range(width):
+        # Row `lane` of each row's Hessian.
+        factors = -(model.loss.costs * model.probabilities[:, lane])[:, None] * model.probabilities
+        factors[:, lane] = row_curvatures[:, lane]
+        hessian[lane] = np.einsum("ik->k", factors)
+        members = np.flatnonzero(active.lanes == lane)
+        part = model.design.column_matrix[active.columns[members]]
+        rows = Rows.of(part.indptr, part.indices, part.data, part.shape[1])
+        crossings[members] = sparse.product(rows, factors)
+    # With several classes the Hessian is singular, so the last class's bias is held still.
+    hessian[-1] *= width == 1
+    hessian[:, -1] *= width == 1
+    factor = Factor(hessian)
+    responses = np.ascontiguousarray(-factor.solve(crossings.T).T)
+    centred = active.curvatures + np.einsum("ak,ak->a", crossings, responses)
+    np.maximum(centred, 1e-8 * active.curvatures, out=active.curvatures)
+    return Bias(crossings, responses, -factor.solve(model.gradient[-1]))

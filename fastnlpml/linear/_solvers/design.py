@@ -12,6 +12,7 @@ from fastnlpml.linear._problem import Solution
 
 _VALUES_PER_BLOCK = 1 << 20
 _FULL_SHARE = 0.7
+_LARGEST_VALUE = 1e50  # the duality gap squares products of values and costs
 
 
 class Design:
@@ -22,6 +23,12 @@ class Design:
     """
 
     def __init__(self, X: Matrix, fit_intercept: bool) -> None:
+        values = X.data if isinstance(X, Rows) else X
+        if (largest := float(max(values.max(initial=0), -values.min(initial=0)))) > _LARGEST_VALUE:
+            raise ValueError(
+                f"X holds a value of size {largest:g}, and the limit is {_LARGEST_VALUE:g}. "
+                "Rescale its column."
+            )
         self.fit_intercept = fit_intercept
         self.n_rows, self.n_features = X.shape
         self._means: NDArray | None = None
@@ -51,16 +58,20 @@ class Design:
             del self.columns
 
     @cached_property
-    def typical_values(self) -> NDArray:
-        """The root mean square of each column's stored values."""
-        squares = self.pull_back(np.ones((self.n_rows, 1)), squared=True)[:-1, 0]
-        return np.sqrt(squares / np.maximum(np.diff(self.columns.indptr), 1))
+    def largest_values(self) -> NDArray:
+        """The largest magnitude in each column."""
+        return abs(self.column_matrix).max(axis=1).toarray().ravel()
 
     @cached_property
     def columns(self) -> Rows:
         """The rows of X.T."""
         X = self.X
         return sparse.transpose(X) if isinstance(X, Rows) else Rows.from_dense(X.T)
+
+    @cached_property
+    def column_matrix(self) -> csr_array:
+        """`columns`, in a form whose rows can be picked."""
+        return self.columns.to_scipy()
 
     def parameters_of(self, solution: Solution) -> NDArray:
         parameters = np.vstack([solution.weights, solution.bias], dtype=np.float64)
@@ -72,6 +83,8 @@ class Design:
         weights, bias = parameters[:-1], parameters[-1]
         if self._means is not None:
             bias = bias - np.einsum("j,jk->k", self._means, weights)
+        if len(bias) > 1:
+            bias = bias - bias.mean()
         return Solution(weights, bias, n_iter, converged)
 
     def scores(self, parameters: NDArray) -> NDArray:

@@ -7,6 +7,7 @@ from scipy import linalg
 from fastnlpml.linear._kernels.coordinates import sweep_matrix
 from fastnlpml.linear._solvers.newton import Quadratic
 
+_TINY = 1e-290
 _MAX_ROUNDS = 200
 _SWEEPS_PER_ROUND = 10
 
@@ -16,7 +17,7 @@ class Factor:
 
     def __init__(self, matrix: NDArray) -> None:
         diagonal = matrix.diagonal()
-        scales = np.divide(1, np.sqrt(np.abs(diagonal)), out=0 * diagonal, where=diagonal > 0)
+        scales = np.where(diagonal > _TINY, 1 / np.sqrt(np.maximum(diagonal, _TINY)), 0)
         self._scales = scales[:, None]
         scaled = matrix * self._scales * scales
         for damping in np.logspace(-13, 5, 10):
@@ -28,7 +29,7 @@ class Factor:
                 continue
 
     def solve(self, right: NDArray) -> NDArray:
-        scaled = right.reshape(len(self._scales), -1) * self._scales
+        scaled = (right if right.ndim == 2 else right[:, None]) * self._scales
         solved = linalg.cho_solve((self._lower.T, False), scaled, check_finite=False)
         return (solved * self._scales).reshape(right.shape)
 
@@ -54,7 +55,7 @@ def explicit_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
     """The minimum of the model. With L1, coordinate descent finds the signs and a solve the rest."""
     matrix = hessian(model)
     if not model.penalty.l1:
-        return -Factor(matrix).solve(model.gradient), True
+        return -Factor(matrix).solve(model.gradient.ravel()).reshape(model.gradient.shape), True
 
     values, slopes = model.parameters.flatten(), model.gradient.flatten()
     thresholds = np.full(len(values), model.penalty.l1)
@@ -64,7 +65,7 @@ def explicit_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
         gain = sweep_matrix(matrix, thresholds, values, slopes, _SWEEPS_PER_ROUND)
         gain += _solve_on_support(matrix, thresholds, values, slopes)
         total += gain
-        if solved := gain <= 1e-3 * accuracy**2 * total:
+        if solved := gain <= max(1e-3 * accuracy**2 * total, model.negligible):
             break
     return values.reshape(model.parameters.shape) - model.parameters, solved
 
@@ -72,23 +73,24 @@ def explicit_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
 def _solve_on_support(
     matrix: NDArray, thresholds: NDArray, values: NDArray, slopes: NDArray
 ) -> float:
-    """Move to the minimum for the present signs, dropping each value that reaches zero on the way."""
+    """Move towards the minimum for the present signs, and again whenever a value stops at zero."""
     gain = 0.0
     while len(support := np.flatnonzero((values != 0) | (thresholds == 0))):
         block, present = matrix[np.ix_(support, support)], values[support]
         pull = slopes[support] + thresholds[support] * np.sign(present)
-        step = -Factor(block).solve(pull)
-        crossing = np.flatnonzero((present * (present + step) < 0) & (thresholds[support] > 0))
-        if len(crossing):
-            first = crossing[np.argmin(-present[crossing] / step[crossing])]
-            step *= -present[first] / step[first]
-            step[first] = -present[first]
-        fall = -step @ (pull + 0.5 * block @ step)
-        if not fall > 0:
+        whole = -Factor(block).solve(pull)
+        crossing = (present * (present + whole) < 0) & (thresholds[support] > 0)
+        reach = np.divide(-present, whole, out=np.full(len(whole), np.inf), where=crossing)
+        # Going as far as the first zero is sure to gain. Going past several may gain more.
+        sizes = np.geomspace(np.clip(reach.min(), _TINY, 1), 1, 8)[:, None]
+        steps = np.where(sizes >= reach, -present, sizes * whole)
+        falls = -(steps * (pull + 0.5 * steps @ block)).sum(axis=1)
+        best = np.argmax(falls)
+        if not falls[best] > 0:
             break
-        gain += fall
-        values[support] += step
-        slopes += step @ matrix[support]
-        if not len(crossing):
+        gain += falls[best]
+        values[support] += steps[best]
+        slopes += steps[best] @ matrix[support]
+        if not crossing.any():
             break
     return gain

@@ -68,9 +68,10 @@ def descend(
         )
         step, solved = find_step(model, float(np.clip(progress**0.25, 0.03, 0.3)))
         if loss.width > 1:
-            # Adding the same to every class changes no probability, and L2 is least at mean zero.
-            free = slice(-1 if penalty.l1 else 0, None)
-            step[free] -= (point.parameters[free] + step[free]).mean(axis=1, keepdims=True)
+            # Adding the same to every class changes no probability, so the penalty alone decides.
+            weights = point.parameters[:-1]
+            step[:-1] = penalty.recentred(weights + step[:-1]) - weights
+            step[-1] -= step[-1].mean()
         slope = _slope(model, step)
         progress = abs(slope) / point.objective
         following = _search(problem, point, step, design.scores(step), slope)
