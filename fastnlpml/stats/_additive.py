@@ -56,19 +56,16 @@ def resample_narrow(
 def _resample_wide(
     value: float, rows: sparse.csr_array, sampler: Sampler, combine: Combine
 ) -> Resampling:
-    columns = rows.T.tocsr()
-    size = block_size(max(rows.shape), sampler.n_draws)
-
-    def replicate(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
-        return combine(columns @ sampler.weights(seed, resamples).T)
+    totals = sampler.summing_sparse(rows)
+    size = block_size(rows.shape[1], sampler.n_draws + rows.nnz)
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
         folds, frequencies = jackknife_folds(sampler.frequencies)
-        left_out, total = folds @ rows, (columns @ sampler.frequencies)[:, None]
+        left_out, total = folds @ rows, (rows.T @ sampler.frequencies)[:, None]
 
         def block(first: int, last: int) -> np.ndarray:
-            return combine(total - left_out[first:last].toarray().T)
+            return combine(total - left_out[first:last].toarray(order="F").T)
 
         return np.concatenate(map_ranges(block, len(frequencies), size)), frequencies
 
-    return Resampling(value, replicate, jackknife, size)
+    return Resampling(value, lambda *which: combine(totals(*which)), jackknife, size)

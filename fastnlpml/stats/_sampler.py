@@ -7,9 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from fastnlpml.metrics._items import as_items, count_items, number_values
-from fastnlpml.stats._kernels.strata import STRATUM_SLOTS, draw_pair_sums, draw_weights
+from fastnlpml.stats._kernels.strata import (
+    LANES,
+    STRATUM_SLOTS,
+    draw_pair_sums,
+    draw_sparse_sums,
+    draw_weights,
+)
 
-_COMMON = 24  # from this many units on, one binomial is cheaper than a draw for each
+_COMMON = 128  # from this many units on, one binomial is cheaper than a draw for each
 MAX_FOLDS = 1_000
 
 
@@ -25,7 +31,8 @@ class Resampling(NamedTuple):
 
 def block_size(n_floats: int, n_draws: int = 1) -> int:
     """Resamples to take at once, when each holds so many floats and makes so many draws."""
-    return max(min(2**17 // n_floats, 2**22 // n_draws, 1024), 8 if n_floats < 2**19 else 1)
+    size = min(2**16 // n_floats, 2**22 // n_draws, 1024)
+    return max(size - size % LANES, LANES)
 
 
 def encode_groups(groups: Any, n_items: int) -> np.ndarray | None:
@@ -88,6 +95,21 @@ class Sampler:
                 draw_pair_sums(table, self._bounds, self._units, seed, resamples, out)
                 result[pair] = out.T[: len(pair)]
             return result
+
+        return totals
+
+    def summing_sparse(
+        self, rows: sparse.csr_array
+    ) -> Callable[[np.uint64, np.ndarray], np.ndarray]:
+        """``summing`` for a matrix of many columns, few of them in any one row."""
+        csc = rows.tocsc()
+        matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, csc.shape[0])
+
+        def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
+            padded = np.append(resamples, np.zeros(-len(resamples) % LANES, np.int64))
+            out = np.empty((csc.shape[1], len(padded)))
+            draw_sparse_sums(*matrix, self._rows, self._bounds, self._units, seed, padded, out)
+            return out[:, : len(resamples)]
 
         return totals
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+import scipy.sparse
 import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnlpml.stats._kernels.positions import draw_positions, draw_ranked, find_ranked
-from fastnlpml.stats._kernels.strata import draw_pair_sums, draw_weights
+from fastnlpml.stats._kernels.strata import LANES, draw_pair_sums, draw_sparse_sums, draw_weights
 from fastnlpml.stats._sampler import Sampler
 from tests.equivalence import AWKWARD_MATRICES, assert_equivalent
 
@@ -20,6 +21,11 @@ def compare_strata(frequencies, values, seed, resamples):
     pairs = np.ascontiguousarray(values[sampler._rows])
     assert_equivalent(draw_pair_sums, pairs, *plan, np.zeros((len(resamples), 2)))
     assert_equivalent(draw_weights, sampler._rows, *plan, np.zeros((len(resamples), len(values))))
+    csc = scipy.sparse.csc_array(np.maximum(values, 0))
+    matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, len(values))
+    padded = np.resize(resamples, len(resamples) // 2 * LANES)
+    out = np.zeros((2, len(padded)))
+    assert_equivalent(draw_sparse_sums, *matrix, sampler._rows, *plan[:-1], padded, out)
 
 
 @given(st.lists(st.integers(1, 30) | st.integers(1, 3000), min_size=1), seeds, numbers)
@@ -71,7 +77,15 @@ def assert_follows(draws, distribution):
 
 @pytest.mark.parametrize(
     "frequencies",
-    [[1, 1, 1], [3, 500], [9, 10**6], [10, 11], [24, 24], [30, 100, 7], [9 * 10**8, 10**8, 10**4]],
+    [
+        [1, 1, 1],
+        [3, 500],
+        [9, 10**6],
+        [10, 11],
+        [128, 128],
+        [30, 200, 7],
+        [9 * 10**8, 10**8, 10**4],
+    ],
     ids=str,
 )
 def test_each_weight_is_binomial(frequencies):
@@ -95,7 +109,9 @@ def test_weights_are_multinomial_within_and_across_strata():
 
 def test_sums_and_weights_are_of_the_same_resamples_in_any_order():
     rng = np.random.default_rng(0)
-    rows, sampler = rng.normal(size=(300, 4)), Sampler(rng.integers(1, 40, 300))
+    rows, sampler = rng.normal(size=(300, 4)), Sampler(rng.integers(1, 200, 300))
     rows[:, 1] = 2
     totals = sampler.summing(rows)(SEED, np.arange(6))
     np.testing.assert_allclose(totals.T[[5, 2]], sampler.weights(SEED, np.array([5, 2])) @ rows)
+    wide = sampler.summing_sparse(scipy.sparse.csr_array(rows))(SEED, np.arange(6))
+    np.testing.assert_allclose(wide, totals)

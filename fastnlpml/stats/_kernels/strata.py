@@ -8,13 +8,14 @@ but a slot takes ten random bits, six to a word, and a stratum stays in the firs
 
 import numpy as np
 
-from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.jit import inline, kernel, subroutine
 from fastnlpml._runtime.machine import fold_product
 from fastnlpml._runtime.random import bits, stream_key
 from fastnlpml._runtime.vector import load, splat, store
 from fastnlpml.stats._kernels.binomial import binomial
 
 STRATUM_SLOTS = 1024
+LANES = 8  # resamples whose weights for one row share a cache line
 
 
 @inline
@@ -64,6 +65,35 @@ def draw_pair_sums(
             store(out, 2 * b, load(out, 2 * b, 2) + total)
 
 
+@subroutine
+def _count_hits(
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    key: np.uint64,
+    weights: np.ndarray,
+    stride: int,
+) -> None:
+    """Add 1 to ``weights[rows[slot] * stride]`` for each slot that one resample hits."""
+    left, step = units[0], np.uint64(stride)
+    for stratum in range(len(bounds) - 1):
+        table = rows[bounds[stratum] : bounds[stratum + 1]]
+        mask, size = 2 * (len(table) - 1), units[stratum] - units[stratum + 1]
+        count = binomial(bits(key, 2 * stratum), left, size, units[stratum])
+        left -= count
+        if mask == 0:
+            weights[table[0] * step] += count
+            continue
+        slot_key = bits(key, 2 * stratum + 1)
+        for position in range(count // 6):
+            word = _word(slot_key, position)
+            for index in range(6):
+                weights[table[np.uint64(_field(word, index, mask) >> 1)] * step] += 1
+        word = _word(slot_key, count // 6)
+        for index in range(count % 6):
+            weights[table[np.uint64(_field(word, index, mask) >> 1)] * step] += 1
+
+
 @kernel
 def draw_weights(
     rows: np.ndarray,
@@ -75,20 +105,35 @@ def draw_weights(
 ) -> None:
     """Add to ``out[b, rows[slot]]`` how often resample ``resamples[b]`` hits each slot."""
     for b in range(len(resamples)):
-        key, left, weights = stream_key(seed, resamples[b]), units[0], out[b]
-        for stratum in range(len(bounds) - 1):
-            table = rows[bounds[stratum] : bounds[stratum + 1]]
-            mask, size = 2 * (len(table) - 1), units[stratum] - units[stratum + 1]
-            count = binomial(bits(key, 2 * stratum), left, size, units[stratum])
-            left -= count
-            if mask == 0:
-                weights[table[0]] += count
-                continue
-            slot_key = bits(key, 2 * stratum + 1)
-            for position in range(count // 6):
-                word = _word(slot_key, position)
-                for index in range(6):
-                    weights[table[np.uint64(_field(word, index, mask) >> 1)]] += 1
-            word = _word(slot_key, count // 6)
-            for index in range(count % 6):
-                weights[table[np.uint64(_field(word, index, mask) >> 1)]] += 1
+        _count_hits(rows, bounds, units, stream_key(seed, resamples[b]), out[b], np.int64(1))
+
+
+@kernel
+def draw_sparse_sums(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    n_rows: int,
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """``out[c, b]`` = the sum over resample ``resamples[b]`` of column c of a CSC matrix.
+
+    The number of resamples is a multiple of LANES.
+    """
+    weights = np.empty(n_rows * LANES)
+    for first in range(0, len(resamples), LANES):
+        for row in range(n_rows):
+            store(weights, row * LANES, splat(0.0, LANES))
+        for lane in range(LANES):
+            key = stream_key(seed, resamples[first + lane])
+            _count_hits(rows, bounds, units, key, weights[lane:], np.int64(LANES))
+        for column in range(len(out)):
+            total = splat(0.0, LANES)
+            for entry in range(indptr[column], indptr[column + 1]):
+                total += load(weights, indices[entry] * LANES, LANES) * values[entry]
+            store(out, column * len(resamples) + first, total)

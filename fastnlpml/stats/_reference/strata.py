@@ -44,3 +44,22 @@ def draw_weights(
 ) -> None:
     for b, resample in enumerate(resamples):
         np.add.at(out[b], rows[_slots(bounds, units, stream_key(seed, resample))], 1)
+
+
+def draw_sparse_sums(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    n_rows: int,
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    columns = np.repeat(np.arange(len(out)), np.diff(indptr))
+    for b, resample in enumerate(resamples):
+        drawn = rows[_slots(bounds, units, stream_key(seed, resample))].astype(np.int64)
+        weights = np.bincount(drawn, minlength=n_rows)
+        out[:, b] = np.bincount(columns, values * weights[indices], minlength=len(out))
