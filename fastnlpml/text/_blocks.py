@@ -11,7 +11,7 @@ import numpy as np
 from fastnlpml._runtime.pool import ranges_by_size, thread_count
 from fastnlpml._runtime.ragged import offsets_of
 from fastnlpml.text._arrow import arrow_blocks, as_arrow
-from fastnlpml.text._strings import SPARE_BYTES, Strings
+from fastnlpml.text._strings import SPARE_CHARACTERS, Strings
 
 Item = TypeVar("Item")
 
@@ -91,7 +91,7 @@ def _as_text(index: int, text: Any, decode: Callable[[bytes], str]) -> str:
 def _encode(texts: list[str], offsets: np.ndarray) -> Strings:
     if not all(map(str.isascii, texts)):
         return Strings.of(texts)
-    data = bytearray("".join([*texts, SPARE_BYTES.decode()]), "ascii")
+    data = bytearray("".join([*texts, SPARE_CHARACTERS]), "ascii")
     return Strings(np.frombuffer(data, np.uint8), offsets - offsets[0])
 
 

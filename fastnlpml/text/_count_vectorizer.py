@@ -239,7 +239,7 @@ class CountVectorizer(Vectorizer):
         if self._result is not None:
             return self._result
         if self._tallies:
-            tally = combine(self._tallies, self._analyzer())
+            tally = combine(self._tallies, self._analyzer())[0]
             fitted = _fitting.prune(tally, self._limits())[0]
             vars(self).update(_tallies=[tally], _result=fitted)
             return fitted

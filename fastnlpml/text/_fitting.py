@@ -37,13 +37,26 @@ def tally_texts(analyzer: Analyzer, with_frequencies: bool, texts: Any, progress
     return learner.finish()[0]
 
 
-def stack(tallies: list[Tally], more: list[Tally], analyzer: Analyzer) -> list[Tally]:
-    """Both lists, combined once the later tallies outgrow the first: linear time in all."""
-    first, *rest = tallies = [*tallies, *more]
+def tally_with_rows(
+    analyzer: Analyzer, with_frequencies: bool, texts: Any, progress: bool
+) -> tuple[Tally, list[SortedRows]]:
+    """Every term of some texts, and the texts' rows over all of them."""
+    learner = Learner(analyzer, with_frequencies)
+    blocks = list(learner.read(texts, progress))
+    tally, numbers = learner.finish()
+    return tally, _sorted_rows(blocks, numbers, Vocabulary(tally.terms), pruned=False)
+
+
+def is_time_to_combine(tallies: list[Tally]) -> bool:
+    """Once the later tallies outgrow the first. So many batches take linear time in all."""
     overhead = 256  # an empty tally takes memory too
-    if sum(len(tally.terms.lasts) + overhead for tally in rest) > len(first.terms.lasts):
-        return [combine(tallies, analyzer)]
-    return tallies
+    return sum(len(t.terms.lasts) + overhead for t in tallies[1:]) > len(tallies[0].terms.lasts)
+
+
+def stack(tallies: list[Tally], more: list[Tally], analyzer: Analyzer) -> list[Tally]:
+    """Both lists, combined often enough to bound their memory."""
+    tallies = [*tallies, *more]
+    return [combine(tallies, analyzer)[0]] if is_time_to_combine(tallies) else tallies
 
 
 def prune(tally: Tally, limits: Limits) -> tuple[Fitted, np.ndarray | None]:
@@ -69,21 +82,26 @@ def learn_with_rows(
     blocks = list(learner.read(texts, progress))
     tally, numbers = learner.finish()
     fitted, pruned_numbers = prune(tally, limits)
-    terms, _, unknown = fitted.vocabulary
     if pruned_numbers is not None:
         numbers = pruned_numbers.take(numbers, mode="clip")  # clipped nodes are in no row
+    rows = _sorted_rows(blocks, numbers, fitted.vocabulary, pruned_numbers is not None)
+    if with_idf and limits.unknown is not None:  # a text may hold several pruned terms
+        fitted = count_documents(fitted.vocabulary, rows)
+    return tally, fitted, rows
+
+
+def _sorted_rows(
+    blocks: list[TermRows], numbers: np.ndarray, vocabulary: Vocabulary, pruned: bool
+) -> list[SortedRows]:
+    unknown = SKIP if vocabulary.unknown_column is None else vocabulary.unknown_column
 
     def finish(rows: TermRows) -> SortedRows:
         renumber(rows.terms, numbers)
-        if pruned_numbers is not None:
-            kept = compact(*rows, terms.n_columns, SKIP if unknown is None else unknown)
-            rows = TermRows(kept, rows.offsets)
-        return sort_block(rows, fitted.vocabulary.n_columns)
+        if pruned:
+            rows = TermRows(compact(*rows, vocabulary.terms.n_columns, unknown), rows.offsets)
+        return sort_block(rows, vocabulary.n_columns)
 
-    rows = map_blocks(finish, blocks)
-    if with_idf and unknown is not None:  # a text may hold several pruned terms
-        fitted = count_documents(fitted.vocabulary, rows)
-    return tally, fitted, rows
+    return map_blocks(finish, blocks)
 
 
 def count_documents(vocabulary: Vocabulary, blocks: Iterable[SortedRows]) -> Fitted:

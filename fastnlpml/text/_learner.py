@@ -62,8 +62,8 @@ class Learner:
                     advance(len(rows.offsets) - 1)
                     yield rows
 
-    def absorb(self, tally: Tally) -> None:
-        """Learn what was learnt from other texts."""
+    def absorb(self, tally: Tally) -> np.ndarray:
+        """Learn what was learnt from other texts, and return the node of each of its columns."""
         terms = tally.terms
         nodes = np.empty(len(terms.prefixes), np.uint32)
         nodes[terms.token_nodes] = self._add_tokens(terms.tokens.data, terms.tokens.spans())
@@ -75,6 +75,7 @@ class Learner:
             self._frequencies = with_room(self._frequencies, self._n_nodes)
             self._frequencies[nodes[: terms.n_columns], :2] += tally.frequencies
         self._n_texts += tally.n_texts
+        return nodes[: terms.n_columns]
 
     def finish(self) -> tuple[Tally, np.ndarray]:
         """The sorted vocabulary, and each node's number in it. The learner is then used up."""
@@ -157,11 +158,11 @@ def _without_skipped(rows: TermRows) -> TermRows:
     return TermRows(compact(*rows, MISSING, MISSING), rows.offsets)
 
 
-def combine(tallies: list[Tally], analyzer: Analyzer) -> Tally:
-    """The tally of all their texts together."""
+def combine(tallies: list[Tally], analyzer: Analyzer) -> tuple[Tally, list[np.ndarray]]:
+    """The tally of all their texts together, and where each one's columns are in it."""
     if len(tallies) == 1:
-        return tallies[0]
+        return tallies[0], [np.arange(tallies[0].terms.n_columns)]
     learner = Learner(analyzer, tallies[0].frequencies is not None)
-    for tally in tallies:
-        learner.absorb(tally)
-    return learner.finish()[0]
+    nodes = [learner.absorb(tally) for tally in tallies]
+    tally, numbers = learner.finish()
+    return tally, [numbers[own] for own in nodes]

@@ -11,7 +11,7 @@ from fastnlpml.text._codes import MAX_TERMS, PADDING
 from fastnlpml.text._kernels.order import break_ties
 from fastnlpml.text._kernels.strings import add_strings, find_strings, index_strings
 
-SPARE_BYTES = bytes(PADDING)
+SPARE_BYTES, SPARE_CHARACTERS = bytes(PADDING), "\0" * PADDING
 _SLOTS_PER_STRING = 2.5  # a sparse table keeps probes short and their branch predictable
 
 
@@ -28,6 +28,12 @@ class Strings(NamedTuple):
         offsets = offsets_of(pieces)
         pieces.append(SPARE_BYTES)
         return cls(np.frombuffer(bytearray().join(pieces), np.uint8), offsets)
+
+    @classmethod
+    def of_one(cls, string: str) -> "Strings":
+        """As ``of([string])``, in a third of the time."""
+        data = bytearray(string + SPARE_CHARACTERS, "utf-8", "surrogatepass")
+        return cls(np.frombuffer(data, np.uint8), np.array((0, len(data) - PADDING), np.int64))
 
     @classmethod
     def padded(cls, data: np.ndarray, offsets: np.ndarray) -> "Strings":

@@ -1,0 +1,102 @@
+"""Naive Bayes over a vocabulary that is still growing: each class's count of every term seen."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from fastnlpml._runtime.labels import Labels, check_sample_weight, encode_labels
+from fastnlpml._runtime.sparse import Rows
+from fastnlpml.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from fastnlpml.text import CountVectorizer
+from fastnlpml.text._fitting import is_time_to_combine, prune, tally_with_rows
+from fastnlpml.text._learner import Tally, combine
+from fastnlpml.text._rows import build_matrix
+
+
+def counts_add_up(vectorizer: Any, classifier: Any) -> bool:
+    """Whether a model of these parts is a function of its `ClassCounts` alone."""
+    if type(vectorizer) is not CountVectorizer or vectorizer.vocabulary is not None:
+        return False
+    # A text's unknown column is a sum over its pruned terms only if nothing clips it.
+    clips = vectorizer.binary or type(classifier) is BernoulliNB
+    return (
+        type(classifier) in (MultinomialNB, ComplementNB, BernoulliNB)
+        and vectorizer._dtype().itemsize >= 4
+        and not (clips and vectorizer.unknown is not None)
+    )
+
+
+class ClassCounts(NamedTuple):
+    tally: Tally
+    classes: np.ndarray
+    weights: np.ndarray  # (n_classes,): the summed weight of each class's texts
+    sums: np.ndarray  # (n_classes, tally's columns)
+
+    @classmethod
+    def of(
+        cls,
+        vectorizer: CountVectorizer,
+        classifier: Any,
+        texts: Any,
+        labels: Labels,
+        sample_weight: Any,
+        progress: bool,
+    ) -> "ClassCounts":
+        prunes = vectorizer._limits().prunes
+        tally, blocks = tally_with_rows(vectorizer._analyzer(), prunes, texts, progress)
+        check_one_label_per_text(tally.n_texts, labels)
+        width = tally.terms.n_columns  # a batch may have no terms, but a matrix needs a column
+        X = build_matrix(blocks, max(width, 1), np.int64, vectorizer._weighting())
+        matrix: Rows = classifier._training_matrix(X, first=True)
+        found = classifier._gather(matrix, labels, check_sample_weight(sample_weight, X.shape[0]))
+        return cls(tally, labels.classes, found["class_weights"], found["class_sums"][:, :width])
+
+    def model(self, vectorizer: CountVectorizer, classifier: Any) -> tuple[Any, Any]:
+        """Fitted copies of the two parts."""
+        vectorizer, classifier = clone(vectorizer), clone(classifier)
+        limits, sums = vectorizer._limits(), self.sums
+        vectorizer._set_fit([self.tally], prune(self.tally, limits)[0])
+        if len(kept := limits.columns_kept(self.tally)) < sums.shape[1]:
+            sums = sums.take(kept, axis=1)
+        if limits.unknown is not None:
+            sums = np.column_stack([sums, np.delete(self.sums, kept, axis=1).sum(axis=1)])
+        fitted = classifier._estimate({"class_weights": self.weights, "class_sums": sums})
+        vars(classifier).update(fitted, classes_=self.classes, n_features_in_=sums.shape[1])
+        return vectorizer, classifier
+
+
+def check_one_label_per_text(n_texts: int, labels: Labels) -> None:
+    if n_texts != len(labels.codes):
+        raise ValueError(
+            f"There are {n_texts:,} texts and {len(labels.codes):,} labels. Pass one for each text."
+        )
+
+
+def add_up(parts: list[ClassCounts], vectorizer: CountVectorizer) -> ClassCounts:
+    """The counts of all their texts together."""
+    if len(parts) == 1:
+        return parts[0]
+    tally, columns = combine([part.tally for part in parts], vectorizer._analyzer())
+    classes = all_classes([part.classes for part in parts])
+    weights, sums = np.zeros(len(classes)), np.zeros((len(classes), tally.terms.n_columns))
+    for part, own in zip(parts, columns, strict=True):
+        for row, counts, weight in zip(
+            encode_labels(part.classes, classes=classes).codes, part.sums, part.weights, strict=True
+        ):
+            sums[row, own] += counts
+            weights[row] += weight
+    return ClassCounts(tally, classes, weights, sums)
+
+
+def stack(
+    parts: list[ClassCounts], more: list[ClassCounts], vectorizer: CountVectorizer
+) -> list[ClassCounts]:
+    """Both lists, added up often enough to bound their memory."""
+    parts = [*parts, *more]
+    all_classes([parts[0].classes, parts[-1].classes])  # labels of another type fail now, not later
+    return [add_up(parts, vectorizer)] if is_time_to_combine([p.tally for p in parts]) else parts
+
+
+def all_classes(classes: list[np.ndarray]) -> np.ndarray:
+    return encode_labels([label for some in classes for label in some.tolist()]).classes

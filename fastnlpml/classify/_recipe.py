@@ -1,0 +1,30 @@
+"""The default parts of a text classifier, and calling parts that are not this library's."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from fastnlpml.linear import LogisticRegression
+from fastnlpml.text import Corpus, TfidfVectorizer
+
+
+def default_vectorizer(texts: Any) -> TfidfVectorizer:
+    """A Corpus has been tokenised already, so its own settings stand."""
+    vectorizer = TfidfVectorizer(tokenizer="pieces", ngram_range=(1, 2), sublinear_tf=True)
+    if isinstance(texts, Corpus):
+        vectorizer.set_params(tokenizer=texts.tokenizer, lowercase=texts.lowercase)
+    return vectorizer
+
+
+def default_classifier() -> LogisticRegression:
+    return LogisticRegression(C=100.0, tol=1e-2)
+
+
+def call_with_options(
+    method: Callable[..., Any], *args: Any, sample_weight: Any = None, progress: bool = False
+) -> Any:
+    """Pass weights only if there are some, and ``progress`` only to a method that takes it."""
+    options = {} if sample_weight is None else {"sample_weight": sample_weight}
+    if progress and "progress" in inspect.signature(method).parameters:
+        options["progress"] = True
+    return method(*args, **options)
