@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Set
 from itertools import chain
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from fastnlpml.metrics._items import number_array, number_values
-
-_COLLECTION = list | tuple | Set | np.ndarray
 
 
 class _Column(NamedTuple):
@@ -92,6 +89,10 @@ def columns_of(pair: LabelPair, labels: list) -> list[int]:
     return [code_of[label] for label in labels]
 
 
+def _is_collection(item: Any) -> bool:
+    return isinstance(item, list | tuple | Set) or (isinstance(item, np.ndarray) and item.ndim > 0)
+
+
 def _read(items: Any, name: str) -> _Column:
     if sparse.issparse(items):
         return _read_indicators(items, name)
@@ -100,9 +101,9 @@ def _read(items: Any, name: str) -> _Column:
             items = items[:, 0]
         elif items.dtype.kind in "biuf":
             return _read_indicators(sparse.csr_array(items.astype(float)), name)
-    if isinstance(items[0], _COLLECTION):
+    if _is_collection(items[0]):
         for index, item in enumerate(items):
-            if not isinstance(item, _COLLECTION):
+            if not _is_collection(item):
                 raise TypeError(
                     f"{name}[0] is a list of labels, but {name}[{index}] is {item!r}. Give every "
                     "item a list, even if it is empty or has one label."
@@ -118,7 +119,7 @@ def _read(items: Any, name: str) -> _Column:
 
     labels, codes = number_values(entries, place)
     for code, label in enumerate(labels):
-        if isinstance(label, Real) and float(label) % 1 != 0:
+        if isinstance(label, float | np.floating) and not label.is_integer():
             raise ValueError(
                 f"{place(int(np.argmax(codes == code)))} is {label}, which is not a class. Pass "
                 "strings or whole numbers, not probabilities."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from numbers import Number
 from typing import Any
 
@@ -190,9 +191,10 @@ def _as_array(items: Any) -> np.ndarray:
     """Numbers, or equal rows of them, as a numeric array. Other items stay the objects they are."""
     if isinstance(items, np.ndarray):
         return items
-    objects = np.array(items, dtype=object)
-    if all(issubclass(kind, Number | np.bool_) for kind in set(map(type, objects.flat))):
-        return np.array(items)
+    with suppress(ValueError):  # arrays of unequal shapes
+        kinds = set(map(type, np.array(items, dtype=object).flat))
+        if all(issubclass(kind, Number | np.bool_) for kind in kinds):
+            return np.array(items)
     return np.fromiter(items, object, len(items))
 
 
@@ -209,7 +211,10 @@ def _as_numbers(items: Any) -> np.ndarray:
                 item, complex | np.timedelta64
             ):
                 raise TypeError(f"data[{index}] is {item!r:.80}, which is not a real number.")
-    numbers = array.astype(np.float64, copy=False)
+    try:
+        numbers = array.astype(np.float64, copy=False)
+    except OverflowError:
+        raise ValueError("data holds an integer beyond the range of float64. Rescale it.") from None
     if not (finite := np.isfinite(numbers)).all():
         index = int(np.argmin(finite))
         raise ValueError(f"data[{index}] is {numbers[index]}. Drop or replace such values first.")

@@ -64,9 +64,9 @@ def summarise(
     resampling: Resampling, distribution: np.ndarray, level: float, method: str, signature: str
 ) -> Estimate:
     value, tails = resampling.value, np.array([1 - level, 1 + level]) / 2
-    deviations, scale = _normalised(distribution - value)
+    deviations, scale = _normalised(distribution / 2 - value / 2)  # halves cannot overflow
     # A resample that equals the value but for rounding counts half below it and half above.
-    tied = np.abs(distribution - value) <= max(1e-12 * scale, 2 * np.spacing(abs(value)))
+    tied = np.abs(deviations) * scale <= max(1e-12 * scale, float(np.spacing(abs(value))))
     share_below = float(np.where(tied, 0.5, deviations < 0).mean())
     if abs(share_below - 0.5) > _LOPSIDED and len(distribution) >= 100 and method != "basic":
         # BCa's ends would lie beyond the last resample. The basic interval undoes the same bias.
@@ -85,10 +85,10 @@ def summarise(
         z = bias + ndtri(np.clip(tails, 1e-16, 1 - 1e-16))
         # Past its pole the formula would wrap round to the other tail.
         tails = ndtr(bias + z / np.maximum(1 - _acceleration(resampling) * z, 1e-12))
-    low, high = np.quantile(distribution, tails).tolist()
+    low, high = (2 * np.quantile(distribution / 2, tails)).tolist()
     if method == "basic":
         low, high = value + (value - high), value + (value - low)
-    error = scale * float(deviations.std(ddof=1))
+    error = 2 * float(deviations.std(ddof=1)) * scale
     return Estimate(value, low, high, error, distribution, level, method, signature)
 
 
@@ -104,9 +104,9 @@ def _acceleration(resampling: Resampling) -> float:
         values, frequencies = resampling.jackknife()
     defined = np.isfinite(values)
     values, frequencies = values[defined], frequencies[defined]
-    if not len(values) or values.min() == values.max():
+    shifted, scale = _normalised(values / 2 - values[:1] / 2)
+    if not scale:
         return 0.0
-    shifted, _ = _normalised(values - values[0])
     d = np.average(shifted, weights=frequencies) - shifted
     squares = frequencies * d * d
     return float((squares * d).sum() / (6 * squares.sum() ** 1.5))

@@ -122,6 +122,7 @@ def test_any_column_of_lists_will_do(form):
 
 def test_labels_are_compared_as_python_compares_them():
     assert score("accuracy", np.uint8([1, 0, 200]), [1.0, False, 200]) == 1
+    assert score("accuracy", [10**400], [10**400 + 1]) == 0
     assert score("accuracy", ["01", "a\0"], ["1", "a"]) == 0
     assert score("accuracy", np.array([2**62 + 1, 5]), np.array([2**62, 5], np.uint64)) == 0.5
 

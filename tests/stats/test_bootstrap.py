@@ -169,6 +169,13 @@ def test_results_follow_a_change_of_scale_or_origin(name, scale, shift):
     assert moved.standard_error / scale == pytest.approx(plain.standard_error, rel=1e-3)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", STATISTICS)
+def test_the_largest_floats_do_not_overflow(name):
+    estimate = named(name, [1.7e308, -1.7e308, 1e308])
+    assert np.isfinite([estimate.low, estimate.value, estimate.high, estimate.standard_error]).all()
+
+
 def test_std_of_a_resample_far_from_the_rest_of_the_data():
     distribution = named("std", [0, 1, 1e15, 1e15 + 1]).distribution
     assert set(distribution[distribution < 1e9].round(6)) == {0, 0.433013, 0.5}
@@ -209,6 +216,7 @@ def test_a_callable_gets_rows_or_objects_and_cannot_change_the_data():
     assert ratio.low == ratio.high == 2
     sentences = [["a"], ["b", "c"], []]
     assert bootstrap(sentences, lambda s: sum(map(len, s)), n_resamples=50).value == 3
+    assert bootstrap([np.ones((2, 1)), np.ones((2, 3))], len, n_resamples=50).value == 2
     data = SKEWED.copy()
     bootstrap(data, lambda sample: sample.sort() or sample[200], n_resamples=50)
     np.testing.assert_array_equal(data, SKEWED)
@@ -239,6 +247,7 @@ def test_an_estimate_prints_and_pickles():
         ([1, "2"], {}, r"data\[1\] is '2'"),
         ([1, 2j], {}, "not a real number"),
         (np.ma.array([1, 2], mask=[0, 1]), {}, r"data\[1\] is masked"),
+        ([1, 10**400], {}, "beyond the range"),
         ("123", {}, "not a str"),
         (5, {}, "not a int"),
         (([1, 2, 3],), {}, r"not \(data,\)"),
