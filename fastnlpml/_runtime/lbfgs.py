@@ -164,7 +164,7 @@ class _History:
             return
 
         # The two loops in matrix form (Byrd, Nocedal and Schnabel, 1994), with R[i, j] = s_i . y_j
-        # for i <= j:  H g = scale (g - Y a) + S b,  R a = S'g,  R'b = diag(R) a + scale Y'(Y a - g).
+        # for i <= j:  H g = scale (g - Y a) + S b, R a = S'g, R'b = diag(R) a + scale Y'(Y a - g).
         s, y = 2 * np.array(slots), 2 * np.array(slots) + 1
         R, lower = np.triu(with_y[slots][:, s].T), np.tril(with_y[slots][:, y])
         yy = lower + np.tril(lower, -1).T

@@ -33,7 +33,7 @@ def expand(design, loss, flat):
 @pytest.mark.parametrize("form", [np.asarray, Rows.from_dense])
 def test_gradient_and_hessian(loss, form):
     rng = np.random.default_rng(1)
-    X = rng.normal(size=(25, 3)) + [0, 0, 5]
+    X = rng.normal(size=(25, 3)) + np.array([0, 0, 5])
     design, point = Design(form(X), fit_intercept=True), rng.normal(size=4 * loss.width)
     model = expand(design, loss, point)[1]
     slopes = approx_fprime(point, lambda flat: expand(design, loss, flat)[0])

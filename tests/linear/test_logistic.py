@@ -194,13 +194,26 @@ def test_an_overridden_parameter_warns():
 @pytest.mark.parametrize(
     "options",
     [
-        {"C": 0}, {"C": np.nan}, {"C": "1"}, {"C": 1e300}, {"l1_ratio": 2}, {"tol": -1}, {"max_iter": 1.5},
-        {"penalty": "l3"}, {"solver": "adam"}, {"device": "cuda"}, {"fit_intercept": "yes"},
-        {"class_weight": "even"}, {"class_weight": {0: 0, 1: 0}}, {"random_state": -1}, {"verbose": "yes"},
-        {"intercept_scaling": 10, "solver": "liblinear"}, {"l1_ratio": None, "penalty": "elasticnet"},
+        {"C": 0},
+        {"C": np.nan},
+        {"C": "1"},
+        {"C": 1e300},
+        {"l1_ratio": 2},
+        {"tol": -1},
+        {"max_iter": 1.5},
+        {"penalty": "l3"},
+        {"solver": "adam"},
+        {"device": "cuda"},
+        {"fit_intercept": "yes"},
+        {"class_weight": "even"},
+        {"class_weight": {0: 0, 1: 0}},
+        {"random_state": -1},
+        {"verbose": "yes"},
+        {"intercept_scaling": 10, "solver": "liblinear"},
+        {"l1_ratio": None, "penalty": "elasticnet"},
     ],
     ids=str,
-)  # fmt: skip
+)
 def test_a_bad_parameter_is_refused_by_name(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         LogisticRegression(**options).fit(*table(2))

@@ -84,7 +84,7 @@ def take_step(
 ) -> tuple[float, float]:
     """out = x + size * direction, where a penalised weight stays on its side of zero.
 
-    A zero's side is the one that its slope leads down to. Returns slopes . (out - x) and l1 . |out|.
+    A zero's side is where its slope leads down. Returns slopes . (out - x) and l1 . |out|.
     """
     change = penalty = 0.0
     for at in range(len(x)):

@@ -47,7 +47,7 @@ def sweep_columns(
     """`sweep_matrix` for the log loss, from the columns of X, with no Hessian formed.
 
     Active weight a is (columns[a], lanes[a]). It has moved by steps[a] from starts[a], and has an
-    L2 penalty of ridges[a] on that step. The arrays in `scores` are class-major. With u = X @ steps,
+    L2 penalty of ridges[a] on that step. Arrays in `scores` are class-major. With u = X @ steps,
     `pulls` is masses * u and `means` is the mean of u under the probabilities, so the model's slope
     in a score has changed by pulls - masses * means. With one score per row, `means` stays zero.
 

@@ -19,8 +19,39 @@ from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import prefetch
 
 LOOKAHEAD = 16  # entries; the array of columns has this many to spare at its end
+_LN2 = math.log(2)
+_EXP_SERIES = tuple(1 / math.factorial(degree) for degree in range(10, -1, -1))
 _MAX_STEPS = 50
-_LAST_STEP = 1e-3  # Newton's error after a step in log q is about half that step squared
+_LAST_STEP = 3e-3  # Newton's error after a step in log q is about half that step squared
+
+
+@inline
+def _exp(power: float) -> float:
+    """exp to 13 digits, for powers up to 700. Unlike a call of the C library, it vectorises."""
+    power = max(power, -300.0)
+    doublings = np.floor(power * (1 / _LN2) + 0.5)
+    rest, series = power - doublings * _LN2, 0.0
+    for coefficient in _EXP_SERIES:
+        series = series * rest + coefficient
+    return series * np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
+
+
+@inline
+def _dot(folded: tuple, row: int, weights: NDArray) -> float:
+    # Four sums by hand: left to itself the compiler uses gather instructions, which are slower.
+    starts, stops, columns, values, _, _ = folded
+    entry, stop = np.uint64(starts[row]), np.uint64(stops[row])
+    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    first = second = third = fourth = np.float32(0.0)
+    while entry + three < stop:
+        first += values[entry] * weights[columns[entry]]
+        second += values[entry + one] * weights[columns[entry + one]]
+        third += values[entry + two] * weights[columns[entry + two]]
+        fourth += values[entry + three] * weights[columns[entry + three]]
+        entry += four
+    for rest in range(entry, stop):
+        first += values[rest] * weights[columns[rest]]
+    return (first + second) + (third + fourth)
 
 
 @inline
@@ -48,7 +79,7 @@ def _best_log_odds(log_odds: float, pull: float, stiffness: float) -> float:
     return sign * root
 
 
-@kernel(reorder=True)
+@kernel
 def sweep_binary(
     folded: tuple,
     codes: NDArray,
@@ -64,13 +95,11 @@ def sweep_binary(
     """
     starts, stops, columns, values, norms, private = folded
     weights, bias, logs, chances, gaps, objectives = state
+    flat = weights.reshape(-1)
     for turn in range(len(order)):
         row = order[turn]
         _fetch_row(folded, order[min(turn + 1, len(order) - 1)])
-        start, stop = np.uint64(starts[row]), np.uint64(stops[row])
-        product = np.float32(0.0)
-        for entry in range(start, stop):
-            product += values[entry] * weights[columns[entry], 0]
+        product = _dot(folded, row, flat)
         cost, log_odds, chance = costs[row], logs[row, 0], chances[row, 0]
         dual = cost * (codes[row] - chance)
         score = product + private[row] * dual + bias[0]
@@ -87,8 +116,8 @@ def sweep_binary(
         chances[row, 0] = 1.0 / (1.0 + math.exp(-logs[row, 0]))
         change = np.float32(cost * (chance - chances[row, 0]))
         bias[0] += coupling * change
-        for entry in range(start, stop):
-            weights[columns[entry], 0] += values[entry] * change
+        for entry in range(np.uint64(starts[row]), np.uint64(stops[row])):
+            flat[columns[entry]] += values[entry] * change
 
 
 @inline
@@ -119,9 +148,12 @@ def _scatter(
         )
 
 
-@inline
-def _best_distribution(logs: NDArray, chances: NDArray, pulls: NDArray, stiffness: float) -> None:
+@inline(reorder=True)
+def _best_distribution(
+    logs: NDArray, chances: NDArray, pulls: NDArray, stiffness: float, ceilings: NDArray
+) -> None:
     """Solve log q + stiffness * q = pulls - level, with the level at which q sums to 1."""
+    softness = 1.0 / max(stiffness, 1e-300)
     for _ in range(_MAX_STEPS):
         level = give = 0.0
         for lane in range(len(logs)):
@@ -129,29 +161,32 @@ def _best_distribution(logs: NDArray, chances: NDArray, pulls: NDArray, stiffnes
             level += slope * (pulls[lane] - logs[lane] - stiffness * chances[lane])
             give += slope
         level /= give
-        total = largest = 0.0
+        error = 0.0
         for lane in range(len(logs)):
             load = stiffness * chances[lane]
             residual = pulls[lane] - logs[lane] - load - level
             step = residual / (1.0 + load)
-            if step > 1.0:  # Newton overshoots upwards; the root is below this ceiling.
-                ceiling = math.log(min(1.0, (load + residual) / stiffness))
-                step = min(step, ceiling - logs[lane])
-            logs[lane] += step
-            before, chances[lane] = chances[lane], math.exp(logs[lane])
-            total += chances[lane]
+            # Newton overshoots upwards, where the root is known to be below this ceiling.
+            ceilings[lane] = min(1.0, chances[lane] + abs(residual) * softness)
+            logs[lane] = min(logs[lane] + step, 1.0)
+            after = _exp(logs[lane])
             # Where stiffness * q is small the equation is linear in log q, and one step is exact.
-            bend = min(1.0, (1.0 + stiffness) * max(before, chances[lane]))
-            largest = max(largest, bend * step * step)
-        log_total = math.log(total)
+            error += min(1.0, (1.0 + stiffness) * max(chances[lane], after)) * step * step
+            chances[lane] = after
+        total = 0.0
+        for lane in range(len(logs)):
+            if chances[lane] > 1.001 * ceilings[lane]:
+                chances[lane], logs[lane] = ceilings[lane], math.log(ceilings[lane])
+            total += chances[lane]
+        log_total, share = math.log(total), 1.0 / total
         for lane in range(len(logs)):
             logs[lane] -= log_total
-            chances[lane] /= total
-        if largest < _LAST_STEP**2:
+            chances[lane] *= share
+        if error < _LAST_STEP**2:
             break
 
 
-@kernel
+@kernel(reorder=True)
 def sweep_softmax(
     folded: tuple,
     codes: NDArray,
@@ -170,7 +205,7 @@ def sweep_softmax(
     n_classes, width = len(bias), weights.shape[1]
     wide = width - width % 24
     lanes = np.empty(width, np.float32)
-    scores, before = np.empty(n_classes), np.empty(n_classes)
+    scores, before, ceilings = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
     for turn in range(len(order)):
         row = order[turn]
         _fetch_row(folded, order[min(turn + 1, len(order) - 1)])
@@ -189,7 +224,7 @@ def sweep_softmax(
             square += dual * product
             divergence += chances[row, lane] * (logs[row, lane] - scores[lane])
         for lane in range(n_classes):
-            total += math.exp(scores[lane] - top)
+            total += _exp(scores[lane] - top)
         log_sum = top + math.log(total)
         gaps[row] = cost * (log_sum + divergence)
         objectives[row] = cost * (log_sum - scores[codes[row]]) + 0.5 * square
@@ -200,7 +235,7 @@ def sweep_softmax(
         for lane in range(n_classes):
             before[lane] = chances[row, lane]
             scores[lane] += stiffness * before[lane]
-        _best_distribution(logs[row], chances[row], scores, stiffness)
+        _best_distribution(logs[row], chances[row], scores, stiffness, ceilings)
         for lane in range(n_classes):
             change = cost * (before[lane] - chances[row, lane])
             # A change that is subnormal in float32 would slow every multiplication by it.

@@ -11,9 +11,8 @@ from fastnlpml.linear._solvers.newton import Quadratic
 
 _MAX_PRODUCTS = 500
 _MAX_GRAM_FEATURES = 2048
-import os
-
-MIX = float(os.environ.get("MIX", 0.01))
+# The whole diagonal would break up the many eigenvalues that equal the L2 strength.
+_DIAGONAL_SHARE = 0.01
 
 
 def curve(model: Quadratic, direction: NDArray) -> NDArray:
@@ -25,7 +24,7 @@ def curve(model: Quadratic, direction: NDArray) -> NDArray:
 
 
 def conjugate_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
-    """Iterate until the residual has shrunk by `accuracy` and the model has all but stopped falling."""
+    """Iterate until the residual has shrunk by `accuracy` and the model has all but settled."""
     precondition = _preconditioner(model)
     step, residual = np.zeros_like(model.gradient), -model.gradient
     direction = precondition(residual)
@@ -44,8 +43,6 @@ def conjugate_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
         preconditioned = precondition(residual)
         previous, size = size, np.einsum("jk,jk", residual, preconditioned)
         if size <= 1e-12 * initial or (slowed and size <= accuracy * initial):
-            if os.environ.get("V"):
-                print("cg", n_products, total)
             return step, True
         direction *= size / previous
         direction += preconditioned
@@ -66,7 +63,9 @@ def _preconditioner(model: Quadratic) -> Callable[[NDArray], NDArray]:
     sums, squares = design.pull_back(curvatures), design.pull_back(curvatures, squared=True)
     mass = sums[-1, 0]
     means = sums[:-1] / mass if mass > 0 else np.zeros_like(sums[:-1])
-    diagonal = np.maximum(squares - mass * np.vstack([means, [0]]) ** 2, 1e-10 * squares) * MIX
+    diagonal = (
+        np.maximum(squares - mass * np.vstack([means, [0]]) ** 2, 1e-10 * squares) * _DIAGONAL_SHARE
+    )
     diagonal[:-1] += l2
     inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=diagonal > 0)
 

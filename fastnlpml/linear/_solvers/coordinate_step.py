@@ -10,12 +10,11 @@ from fastnlpml._runtime.sparse import Rows
 from fastnlpml.linear._kernels.coordinates import sweep_columns
 from fastnlpml.linear._solvers.explicit_step import Factor
 from fastnlpml.linear._solvers.newton import Quadratic
-import os
 
 _MIN_SWEEPS = 10
 _MAX_SWEEPS = 100
 _MIN_NEWCOMERS = 1000
-_LONGEST_MOVE = float(os.environ.get("LM", 4))
+_LONGEST_MOVE = 4.0
 
 
 class Active(NamedTuple):
@@ -64,8 +63,6 @@ def coordinate_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
         enough = max(0.3 * accuracy * total, model.negligible * (n_sweeps >= _MIN_SWEEPS))
         if solved := n_sweeps * gain <= enough:
             break
-    if os.environ.get("V"):
-        print("cd", n_sweeps, len(chosen), total)
     step = np.zeros_like(model.parameters)
     step.ravel()[chosen], step[-1] = active.steps, bias.step
     return step, solved and complete

@@ -18,8 +18,8 @@ _LARGEST_VALUE = 1e50  # the duality gap squares products of values and costs
 class Design:
     """[X, 1], or [X, 0] without an intercept. Parameters are weights with the bias as a last row.
 
-    Columns with hardly a zero are centred. That changes only the meaning of the bias, and saves the precision
-    that a column of years or timestamps would cost.
+    Columns with hardly a zero are centred. That changes only the meaning of the bias, and saves
+    the precision that a column of years or timestamps would cost.
     """
 
     def __init__(self, X: Matrix, fit_intercept: bool) -> None:

@@ -1,6 +1,6 @@
 """Dual coordinate ascent, for an L2 penalty on sparse rows.
 
-A free intercept constrains the duals to sum to zero. The method of multipliers enforces that: within
+A free intercept constrains the duals to sum to zero. The method of multipliers enforces that: in
 a sweep the bias moves like any weight, and between sweeps it moves on by coupling * sum of duals.
 """
 
@@ -137,7 +137,7 @@ class _Ascent:
             self._imbalance = self._class_costs - masses
 
     def measure(self, rows: NDArray) -> None:
-        """Bring every row's gap and objective up to date. Nothing moves, so threads can share it."""
+        """Bring every row's gap and objective up to date. Nothing moves, so threads share it."""
         pool.map_ranges(
             lambda first, last: self.visit(rows[first:last], math.inf), len(rows), _ROWS_PER_BLOCK
         )

@@ -10,6 +10,7 @@ from fastnlpml.linear._solvers.newton import Quadratic
 _TINY = 1e-290
 _MAX_ROUNDS = 200
 _SWEEPS_PER_ROUND = 10
+_SOLVES_PER_ROUND = 8
 
 
 class Factor:
@@ -52,7 +53,7 @@ def hessian(model: Quadratic) -> NDArray:
 
 
 def explicit_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
-    """The minimum of the model. With L1, coordinate descent finds the signs and a solve the rest."""
+    """The minimum of the model. With L1, coordinate descent finds signs and a solve the rest."""
     matrix = hessian(model)
     if not model.penalty.l1:
         return -Factor(matrix).solve(model.gradient.ravel()).reshape(model.gradient.shape), True
@@ -65,7 +66,7 @@ def explicit_step(model: Quadratic, accuracy: float) -> tuple[NDArray, bool]:
         gain = sweep_matrix(matrix, thresholds, values, slopes, _SWEEPS_PER_ROUND)
         gain += _solve_on_support(matrix, thresholds, values, slopes)
         total += gain
-        if solved := gain <= max(1e-3 * accuracy**2 * total, model.negligible):
+        if solved := gain <= max(0.1 * accuracy**2 * total, model.negligible):
             break
     return values.reshape(model.parameters.shape) - model.parameters, solved
 
@@ -75,7 +76,9 @@ def _solve_on_support(
 ) -> float:
     """Move towards the minimum for the present signs, and again whenever a value stops at zero."""
     gain = 0.0
-    while len(support := np.flatnonzero((values != 0) | (thresholds == 0))):
+    for _ in range(_SOLVES_PER_ROUND):
+        if not len(support := np.flatnonzero((values != 0) | (thresholds == 0))):
+            break
         block, present = matrix[np.ix_(support, support)], values[support]
         pull = slopes[support] + thresholds[support] * np.sign(present)
         whole = -Factor(block).solve(pull)
