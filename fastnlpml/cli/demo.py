@@ -1,5 +1,6 @@
 """``fastnlpml demo``: train, evaluate and explain a classifier, with no download."""
 
+import gc
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -24,16 +25,20 @@ def demo() -> None:
 
     console = plain_console()
     console.print(f"Which subpackage of SciPy {scipy.__version__} is a docstring from?")
-    train, test = read_split(Path(scipy.__file__).parent)
+    gc.disable()  # syntax trees hold no cycles, and searching them for some would double the time
+    try:
+        train, test = read_split(Path(scipy.__file__).parent)
+    finally:
+        gc.enable()
     console.print(
         f"Training on {len(train.texts):,} docstrings; testing on {len(test.texts):,} from "
         f"{len(set(test.files))} other source files.\nA first run also compiles the kernels."
     )
 
     classifier = fastnlpml.classify.TextClassifier
-    # Timed on its own, a small fit takes compiling and loading out of the figures for the real one.
+    # A first pass keeps compiling and loading out of the times of the second.
     loading = time.perf_counter()
-    classifier().fit(train.texts[::10], train.labels[::10]).predict(test.texts)
+    classifier().fit(train.texts, train.labels).predict(test.texts)
     fitting = time.perf_counter()
     model = classifier().fit(train.texts, train.labels)
     predicting = time.perf_counter()
@@ -44,8 +49,9 @@ def demo() -> None:
     console.print(_telling_words(model, train))
     console.print(
         f"Training took {(predicting - fitting) * 1e3:,.0f} ms and predicting "
-        f"{(done - predicting) * 1e3:,.1f} ms, after {fitting - loading:.1f} s to compile or load "
-        f"their kernels.\nThe whole demo took {time.perf_counter() - started:.1f} s."
+        f"{(done - predicting) * 1e3:,.1f} ms, on a second pass.\nThe first, which compiles or "
+        f"loads the kernels, took {fitting - loading:.1f} s.\n"
+        f"The whole demo took {time.perf_counter() - started:.1f} s."
     )
 
 
@@ -64,7 +70,7 @@ def _telling_words(model: "TextClassifier", train: Docstrings) -> "Table":
     totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for text, label in zip(train.texts, model.predict(train.texts), strict=True):
         for feature, contribution in model.explain(text):
-            if feature.isalpha():
+            if feature.isalpha() and len(feature) > 2:  # not pairs, signs or variables such as x
                 totals[label][feature] += contribution
     table = plain_table("Subpackage", "Most telling words")
     for label, words in sorted(totals.items()):

@@ -47,7 +47,7 @@ def read_split(root: Path) -> tuple[Docstrings, Docstrings]:
     to one side. A docstring that has half of its phrases from earlier ones is dropped as a copy.
     """
     train, test = Docstrings(), Docstrings()
-    seen: set[tuple[str, ...]] = set()
+    seen: set[str] = set()
     for label in SUBPACKAGES:
         by_file: dict[str, list[str]] = {}
         for path in sorted((root / label).rglob("*.py")):
@@ -66,12 +66,12 @@ def read_split(root: Path) -> tuple[Docstrings, Docstrings]:
     return train, test
 
 
-def _new_prose(path: Path, seen: set[tuple[str, ...]]) -> Iterator[str]:
+def _new_prose(path: Path, seen: set[str]) -> Iterator[str]:
     """A file's docstrings that are long enough and mostly new. Adds their phrases to ``seen``."""
     for docstring in _docstrings(ast.parse(path.read_bytes())):
         text = _QUALIFIED_NAME.sub("", _EXAMPLES.sub("", docstring))
         words = re.findall(r"\w+", text.lower())
-        phrases = set(zip(*(words[start:] for start in range(PHRASE_WORDS)), strict=False))
+        phrases = set(map(" ".join, zip(*(words[at:] for at in range(PHRASE_WORDS)), strict=False)))
         if len(words) >= MIN_WORDS and 2 * len(phrases & seen) < len(phrases):
             seen |= phrases
             yield text

@@ -1,0 +1,103 @@
+"""Compiling ahead of time, by running each job on a little generated data.
+
+Going through the public API compiles exactly the signatures that users' calls need.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from fastnlpml import linear, naive_bayes, stats, text
+from fastnlpml._runtime.checks import check_flag
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.classify import TextClassifier
+
+_N_TEXTS = 300
+
+
+def warm_up(*, progress: bool = False) -> None:
+    """Compile every kernel for its usual types of input, and cache it on disk.
+
+    Kernels otherwise compile on first use. Call this once after installing, as in a container
+    build, and later processes only load them.
+
+    Parameters
+    ----------
+    progress : bool
+        Show a progress bar on a terminal.
+
+    Examples
+    --------
+    >>> import fastnlpml
+    >>> fastnlpml.warm_up()
+    """
+    # Enough distinct words that the matrices are wide and sparse, which decides the solver.
+    words = np.random.default_rng(0).zipf(1.2, (_N_TEXTS, 20))
+    texts = [" ".join(f"Wörtchen{word}" for word in row) for row in words]
+    jobs = (_vectorize, _fit_matrices, _classify, _resample)
+    with progress_bar(check_flag(progress, "progress"), "Compiling", len(jobs)) as advance:
+        for job in jobs:
+            job(texts)
+            advance(1)
+
+
+def _labels(n_classes: int) -> np.ndarray:
+    return np.arange(_N_TEXTS) % n_classes
+
+
+def _vectorize(texts: list[str]) -> None:
+    for analyzer in ("word", "char_wb"):
+        options = {"analyzer": analyzer, "ngram_range": (1, 2)}
+        text.TfidfVectorizer(min_df=2, **options).fit(texts).transform(texts)
+        text.HashingVectorizer(**options).transform(texts)
+    counter = text.CountVectorizer(stop_words="english")
+    text.TfidfTransformer().fit_transform(counter.fit_transform(texts))
+    counter.transform(text.Corpus.from_texts(texts))
+    counter.get_feature_names_out()
+
+
+def _fit_matrices(texts: list[str]) -> None:
+    counts = text.CountVectorizer().fit_transform(texts)
+    weights = text.TfidfTransformer().fit_transform(counts)
+    dense = counts[:, :8].toarray().astype(np.float64)
+    naive_bayes.GaussianNB().fit(dense, _labels(2)).predict_proba(dense)
+    # Without a penalty, sparse data gets the solver that otherwise only hard problems need.
+    inseparable = sparse.csr_array(np.eye(_N_TEXTS // 3).repeat(3, axis=0))
+    for n_classes in (2, 3):
+        linear.LogisticRegression(C=np.inf).fit(inseparable, _labels(n_classes))
+    resuming = linear.LogisticRegression(warm_start=True).fit(weights, _labels(2))
+    resuming.set_params(C=2.0).fit(weights, _labels(2))
+    unsorted = weights[:, np.arange(weights.shape[1])[::-1]]  # as scikit-learn's vectorizers give
+    for X in (counts, weights, unsorted, dense):
+        for model in (
+            naive_bayes.MultinomialNB(),
+            naive_bayes.BernoulliNB(),
+            naive_bayes.ComplementNB(),
+            linear.LogisticRegression(),
+            linear.LogisticRegression(l1_ratio=1.0),
+        ):
+            for n_classes in (2, 3):
+                model.fit(X, _labels(n_classes)).predict(X)
+                model.predict_proba(X)
+
+
+def _classify(texts: list[str]) -> None:
+    for model in (
+        TextClassifier(),
+        TextClassifier(text.CountVectorizer(), naive_bayes.MultinomialNB()),
+    ):
+        for n_classes in (2, 3):
+            model.fit(texts, _labels(n_classes)).predict(texts)
+            model.predict_proba(texts)
+            model.explain(texts[0])
+
+
+def _resample(texts: list[str]) -> None:
+    values = np.sqrt(np.arange(len(texts)))
+    for groups in (None, _labels(50)):
+        for statistic in ("mean", "std", "median", np.ptp):
+            stats.bootstrap(values, statistic, n_resamples=20, groups=groups, random_state=0)
+        for n_classes in (2, 100):
+            gold, predicted = _labels(n_classes), _labels(n_classes + 1)
+            stats.confidence_interval(
+                "macro_f1", gold, predicted, n_resamples=20, groups=groups, random_state=0
+            )
