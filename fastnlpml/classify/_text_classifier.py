@@ -1,6 +1,6 @@
 """A vectorizer and a classifier as one model of raw text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -246,7 +246,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def _through_matrix(self, method: str, texts: Any, progress: bool) -> Any:
         vectorizer, classifier, _ = self._fitted()
-        X = call_with_options(vectorizer.transform, check_texts(texts), progress=progress)
-        if X.shape[0]:
-            return getattr(classifier, method)(X)
+        if not isinstance(check_texts(texts), Sized) or len(texts):
+            X = call_with_options(vectorizer.transform, texts, progress=progress)
+            if X.shape[0]:
+                return getattr(classifier, method)(X)
         return getattr(classifier, method)(vectorizer.transform([""]))[:0]

@@ -229,7 +229,7 @@ class CountVectorizer(Vectorizer):
         if self._tallies is None:
             raise ValueError(
                 "This vectorizer no longer has every term that it saw: it was pruned and saved, or "
-                "a fitted attribute was set. So partial_fit and merge cannot equal one fit. Use fit."
+                "a fitted attribute was set. So partial_fit and merge cannot work. Use fit."
             )
         for name, value in self._tally_settings().items():
             if value != (self._fitted_with or {})[name]:

@@ -22,8 +22,8 @@ class HashingVectorizer(TransformerMixin, Vectorizer, auto_wrap_output_keys=None
 
     Examples
     --------
-    >>> HashingVectorizer(n_features=4, norm=None).transform(["one fish two fish"]).toarray()
-    array([[-1.,  0.,  0., -1.]])
+    >>> HashingVectorizer(n_features=8, norm=None).transform(["one fish two fish"]).toarray()
+    array([[ 1.,  0.,  0.,  0., -1.,  0.,  0.,  2.]])
     """
 
     __metadata_request__transform = dict.fromkeys(["progress"], metadata_routing.UNUSED)

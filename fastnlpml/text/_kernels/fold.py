@@ -99,7 +99,8 @@ def fold(
 ) -> int:
     """Write text[first:last] at out[to:] with spaces between its tokens, and return the end.
 
-    It writes at most three bytes for one, even of broken UTF-8. With ``cut == CHARACTERS`` it only changes the case.
+    It writes at most three bytes for one, even of broken UTF-8. With ``cut == CHARACTERS`` it only
+    changes the case.
     """
     at, begin, after_single = first, to, -1
     while at < last:

@@ -121,7 +121,7 @@ def add_pairs(
     terms: np.ndarray,
     places: np.ndarray,
 ) -> int:
-    """Fill in ``terms`` at ``places``, in order, making new nodes as needed. Returns their total."""
+    """Fill in ``terms`` at ``places``, in order, making nodes as needed. Returns their total."""
     for at in range(len(places)):
         if at + _AHEAD < len(places):
             _ask_for(slots, terms[places[at + _AHEAD, 1]], terms[places[at + _AHEAD, 2]])

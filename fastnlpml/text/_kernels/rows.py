@@ -37,7 +37,7 @@ def compact(terms: np.ndarray, offsets: np.ndarray, limit: int, replacement: int
 
 @kernel
 def tally_terms(terms: np.ndarray, offsets: np.ndarray, first_row: int, tally: np.ndarray) -> None:
-    """Add to each term's (texts, occurrences, last text + 1); this block starts at ``first_row``."""
+    """Add to each term's (texts, occurrences, last text + 1); rows begin at ``first_row``."""
     for row in range(len(offsets) - 1):
         for at in range(offsets[row], offsets[row + 1]):
             prefetch(tally, 3 * np.int64(terms[np.uintp(min(at + _AHEAD, len(terms) - 1))]))
