@@ -65,11 +65,13 @@ def test_default_recipe(job, corpus):
     def accuracy(predicted):
         return np.mean(predicted == labels)
 
+    def as_accurate(ours, theirs):  # the models differ, so their labels do too
+        assert accuracy(ours) >= accuracy(theirs) - 0.01
+
     job(
         f"`TextClassifier()`, fit and predict, {TITLES[corpus]}",
         ours=lambda: TextClassifier().fit(*train).predict(texts),
         peers={"scikit-learn TF-IDF 1-2-grams, LinearSVC": peer},
-        # The models differ, so they agree in being as accurate.
-        check=lambda ours, theirs: accuracy(ours) >= accuracy(theirs) - 0.01,
+        check=as_accurate,
         quality={"accuracy": accuracy},
     )

@@ -15,7 +15,7 @@ JOBS = {
     "Count character 2-4-grams": (
         "CountVectorizer",
         {"analyzer": "char_wb", "ngram_range": (2, 4)},
-        5_000,
+        2_500,
     ),
 }
 
@@ -41,7 +41,7 @@ def test_fit_transform(job, title):
         ours=lambda: fit_transform(text),
         peers={f"scikit-learn {name}": lambda: fit_transform(sklearn_text)},
         check=same_matrix,
-        reference=lambda: fit_transform(text, texts[:300]),
+        reference=lambda: fit_transform(text, texts[: len(texts) // 100]),
     )
 
 
