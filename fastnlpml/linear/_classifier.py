@@ -1,5 +1,6 @@
 """What every fitted linear classifier can do with its `coef_` and `intercept_`."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -77,4 +78,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         form = self._linear_form()
         matrix = check_matrix(X, self, fitting=False, columns="any")
         values = matrix.data if isinstance(matrix, Rows) else matrix
-        return form, form.scores(matrix), np.result_type(values, form.weights)
+        dtype = np.result_type(values, form.weights)
+        few = values.size < len(form.weights) == matrix.shape[1]
+        if few and isinstance(matrix, Rows) and form.weights.dtype == np.float32:
+            # The product widens its weights to float64, so give it only those that it will read.
+            form = replace(form, weights=form.weights[matrix.indices])
+            matrix = Rows.of(matrix.indptr, np.arange(len(values)), values, len(values))
+        return form, form.scores(matrix), dtype

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from fastnlpml._runtime.sparse import Matrix
 from fastnlpml.linear._loss import LogLoss
 from fastnlpml.linear._penalty import Penalty
+
+_LEAST_GAIN, _AMPLE_GAIN = 1e-5, 0.3
 
 
 class Solution(NamedTuple):
@@ -20,7 +23,7 @@ class Solution(NamedTuple):
 
 
 class Settings(NamedTuple):
-    tol: float  # how far above its minimum the objective may stay, as a share of itself
+    tol: float  # how far above its minimum the objective may stay, as a share of its yardstick
     max_iter: int
     seed: np.uint64
     advance: Callable[[int], None]  # called with 1 after each iteration
@@ -38,6 +41,19 @@ class Problem:
     def constant_bias(self) -> NDArray:
         """The best bias for weights of zero."""
         return self.loss.best_constant() if self.fit_intercept else np.zeros(self.loss.width)
+
+    @cached_property
+    def constant_objective(self) -> float:
+        return self.loss.evaluate(np.tile(self.constant_bias(), (self.X.shape[0], 1)))[0]
+
+    def yardstick(self, objective: float) -> float:
+        """What `tol` is a share of: the objective, or less if it gains little on a constant model.
+
+        Under a strong penalty, even weights of zero are within 1e-4 of the least objective. The
+        scores then shrink in step with the gain, and an error in them costs its square.
+        """
+        gain = max(1 - objective / self.constant_objective, _LEAST_GAIN)
+        return max(abs(objective) * min(1.0, (gain / _AMPLE_GAIN) ** 2), 1e-300)
 
     def constant_model(self) -> Solution:
         return Solution(np.zeros((self.X.shape[1], self.loss.width)), self.constant_bias())

@@ -72,7 +72,7 @@ class LogisticRegression(LinearClassifier):
     >>> model.predict([[0, 4]]).tolist()
     ['good']
     >>> model.predict_proba([[1, 1]]).round(2).tolist()
-    [[0.5, 0.5]]
+    [[0.52, 0.48]]
     """
 
     def __init__(

@@ -73,6 +73,8 @@ def test_float32_stays_float32_and_weights_are_feature_major(problem):
     outputs = (model.coef_, model.intercept_, model.predict_proba(single))
     assert {array.dtype for array in outputs} == {np.dtype(np.float32)}
     assert model.coef_.T.flags.c_contiguous
+    np.testing.assert_allclose(model.predict_proba(single[:2]), outputs[2][:2], rtol=1e-6)
+    assert np.isfinite(model.decision_function(sparse.csr_array((1, X.shape[1])))).all()
     expected = objective(LogisticRegression().fit(X, y), X, y)
     assert objective(model, X, y) == pytest.approx(expected, rel=1e-4)
 

@@ -70,6 +70,17 @@ def test_tight_tolerance_and_no_intercept(name):
     assert not model.intercept_.any()
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("C", [1e-5, 1e-2])
+def test_scores_are_right_where_the_weights_hardly_change_the_objective(n_classes, C):
+    X, y = counts(n_classes, 2000, 5000)
+    X = normalize(X)
+    peer = linear_model.LogisticRegression(C=C, solver="newton-cg", tol=1e-12).fit(X, y)
+    expected = peer.decision_function(X)
+    scores = LogisticRegression(C=C).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(scores, expected, atol=0.1 * expected.std(axis=0).min())
+
+
 def polished(model, X, y):
     """The objective after SciPy has minimised on from the model, with W split by sign."""
     shape, size = model.coef_.T.shape, model.coef_.size

@@ -37,7 +37,7 @@ def _exp(power: float) -> float:
 
 
 @inline
-def _dot(folded: tuple, row: int, weights: NDArray) -> float:
+def _dot(folded: tuple, row: int, weights: NDArray) -> np.float32:
     # Four sums by hand: left to itself the compiler uses gather instructions, which are slower.
     starts, stops, columns, values, _, _ = folded
     entry, stop = np.uint64(starts[row]), np.uint64(stops[row])

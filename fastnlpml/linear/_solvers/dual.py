@@ -46,24 +46,24 @@ def ascend(
     rng = np.random.default_rng(settings.seed)
     rows = np.flatnonzero(problem.loss.costs > 0)
     state, tol = ascent.state, max(settings.tol, TIGHTEST_TOL)
-    history: list[float] = []  # gap / objective, as seen by each sweep on its way
+    history: list[float] = []  # gap / yardstick, as seen by each sweep on its way
     negligible, converged, urgency = 0.0, False, np.zeros(len(state.gaps))
     while len(history) < settings.max_iter and not converged:
         ascent.sweep(rng.permutation(rows), negligible)
         settings.advance(1)
-        objective = state.objectives.sum()
-        history.append(max(ascent.gap() / abs(objective), 1e-300))
+        yardstick = problem.yardstick(state.objectives.sum())
+        history.append(max(ascent.gap() / yardstick, 1e-300))
         if not math.isfinite(history[-1]):
             return None
-        negligible = 0.3 * tol * objective / len(rows)
+        negligible = 0.3 * tol * yardstick / len(rows)
         if len(history) > 1:
             urgency = 0.5 * urgency + state.gaps / max(state.gaps.sum(), negligible)
             _revisit(ascent, urgency, rng, negligible)
         # A sweep sees each row before improving it, so the gap at its end is smaller than it saw.
         rate = min(1.0, history[-1] / history[max(-2, -len(history))])
-        if ascent.gap() * rate**0.5 < tol * objective:
+        if ascent.gap() * rate**0.5 < tol * yardstick:
             ascent.measure(rows)
-            converged = bool(ascent.gap() <= tol * state.objectives.sum())
+            converged = bool(ascent.gap() <= tol * problem.yardstick(state.objectives.sum()))
         if _sweeps_needed(history, tol) > patience:
             break
     weights = folding.unfold(state.weights, ascent.duals())

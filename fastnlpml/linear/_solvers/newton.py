@@ -54,15 +54,16 @@ def descend(
     candidates = map(design.parameters_of, [problem.constant_model(), *starts])
     points = [_point(problem, parameters, design.scores(parameters)) for parameters in candidates]
     # With no penalty, separable classes have no minimum: the loss only tends to zero.
-    floor = 0.0 if any(penalty) else _SEPARATED * points[0].objective
+    floor = 0.0 if any(penalty) else _SEPARATED * problem.constant_objective
     point = min(points, key=lambda candidate: candidate.objective)
     del points
 
-    progress, n_flat = 1.0, 0  # the last predicted decrease, as a share of the objective
+    progress, n_flat = 1.0, 0  # the last predicted decrease, as a share of the yardstick
     for n_iter in range(1, settings.max_iter + 1):
         gradient = design.pull_back(loss.gradient(point.probabilities))
         gradient[:-1] += penalty.l2 * point.parameters[:-1]
-        negligible = 0.1 * _SAFETY * tol * point.objective
+        yardstick = problem.yardstick(point.objective)
+        negligible = 0.1 * _SAFETY * tol * yardstick
         model = Quadratic(
             design, loss, penalty, point.parameters, point.probabilities, gradient, negligible
         )
@@ -73,17 +74,18 @@ def descend(
             step[:-1] = penalty.recentred(weights + step[:-1]) - weights
             step[-1] -= step[-1].mean()
         slope = _slope(model, step)
-        progress = abs(slope) / point.objective
+        progress = abs(slope) / yardstick
         following = _search(problem, point, step, design.scores(step), slope)
         settings.advance(1)
         if following is None:
-            return design.solution_of(point.parameters, n_iter, progress <= max(tol, 1e-10))
+            settled = abs(slope) <= max(tol, 1e-10) * point.objective
+            return design.solution_of(point.parameters, n_iter, settled)
         point = following
         n_flat = n_flat + 1 if solved and progress <= tol else 0
         if (
             (n_flat >= 2 and progress <= _SAFETY * tol)
             or point.objective <= floor
-            or (progress <= tol**0.5 and _gap(problem, design, point) <= tol * point.objective)
+            or (progress <= tol**0.5 and _gap(problem, design, point) <= tol * yardstick)
         ):
             return design.solution_of(point.parameters, n_iter, True)
     return design.solution_of(point.parameters, settings.max_iter, False)
