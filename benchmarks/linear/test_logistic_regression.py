@@ -76,7 +76,7 @@ def test_bigrams(job):
 
 
 def test_raw_counts(job):
-    compare(job, "imdb", "counts", ["liblinear, dual", "newton-cg"], C=1)
+    compare(job, "imdb", "counts", ["lbfgs"], C=1)
 
 
 def test_l1(job):
