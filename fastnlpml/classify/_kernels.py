@@ -17,7 +17,6 @@ def score_texts(
     cut: int,
     lowercase: bool,
     lookup: tuple,
-    bits: int,
     weighting: tuple,
     threshold: float,
     weights: np.ndarray,
@@ -33,7 +32,7 @@ def score_texts(
     """
     folded, spans, firsts = find_tokens(text, offsets, table, cut, lowercase)
     terms, term_offsets = find_columns(folded, spans, firsts, *lookup)
-    widths = sort_rows(terms, term_offsets, bits, np.int64(0))
+    widths = sort_rows(terms, term_offsets, np.int64(0))
     indptr = np.zeros(len(offsets), np.int64)
     for row in range(len(widths)):
         indptr[row + 1] = indptr[row] + widths[row]

@@ -17,7 +17,7 @@ def default_vectorizer(texts: Any) -> TfidfVectorizer:
 
 
 def default_classifier() -> LogisticRegression:
-    return LogisticRegression(C=100.0, tol=1e-2)
+    return LogisticRegression(C=20.0, tol=1e-2)
 
 
 def call_with_options(

@@ -14,7 +14,6 @@ def score_texts(
     cut: int,
     lowercase: bool,
     lookup: tuple,
-    bits: int,
     weighting: tuple,
     threshold: float,
     weights: np.ndarray,

@@ -44,7 +44,6 @@ class Scorer:
                 self._analyzer.cut,
                 self._analyzer.lowercase,
                 lookup.arguments,
-                (lookup.n_columns - 1).bit_length(),
                 tuple(vectorizer._weighting()),
                 np.nan if form.binarize is None else form.binarize,
                 frozen(form.weights, np.float64).ravel(),

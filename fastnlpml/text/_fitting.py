@@ -99,7 +99,7 @@ def _sorted_rows(
         renumber(rows.terms, numbers)
         if pruned:
             rows = TermRows(compact(*rows, vocabulary.terms.n_columns, unknown), rows.offsets)
-        return sort_block(rows, vocabulary.n_columns)
+        return sort_block(rows)
 
     return map_blocks(finish, blocks)
 

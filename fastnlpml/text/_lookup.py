@@ -51,7 +51,7 @@ class TermLookup:
         )
 
     def __call__(self, tokens: Tokens) -> SortedRows:
-        return sort_block(TermRows(*find_columns(*tokens, *self.arguments)), self.n_columns)
+        return sort_block(TermRows(*find_columns(*tokens, *self.arguments)))
 
 
 class HashLookup:
@@ -71,7 +71,7 @@ class HashLookup:
         if analyzer.skips_terms:
             skip_unwanted(terms, offsets, analyzer.min_n, analyzer.max_n)
             terms = compact(terms, term_offsets, MISSING, MISSING)
-        return sort_block(TermRows(terms, term_offsets), self.n_columns, self.sign_bits)
+        return sort_block(TermRows(terms, term_offsets), self.sign_bits)
 
 
 def look_up(

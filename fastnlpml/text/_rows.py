@@ -41,9 +41,8 @@ class Weighting(NamedTuple):
         return not (self.sublinear or len(self.idf) or self.norm)
 
 
-def sort_block(rows: TermRows, n_columns: int, sign_bits: int = 0) -> SortedRows:
-    bits = (n_columns - 1).bit_length() + sign_bits
-    return SortedRows(*rows, sort_rows(*rows, bits, sign_bits))
+def sort_block(rows: TermRows, sign_bits: int = 0) -> SortedRows:
+    return SortedRows(*rows, sort_rows(*rows, sign_bits))
 
 
 def build_matrix(

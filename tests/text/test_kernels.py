@@ -163,13 +163,13 @@ def test_compact(terms, replacement):
     assert_equivalent(rows.compact, *terms, 2, replacement, view=lambda kept, _, o, *__: (kept, o))
 
 
-@pytest.mark.parametrize("bits", [0, 1, 7, 11, 12, 23, 31, 32])
-@pytest.mark.parametrize("lengths", [[], [0], [5, 0, 9], [49], [3] * 3000, [9000, 2, 0, 8000, 300]])
+@pytest.mark.parametrize("bits", [1, 7, 32])
+@pytest.mark.parametrize("lengths", [[], [0], [5, 0, 9], range(270), [9000, 2, 0, 8000, 300]])
 def test_sort_and_count_rows(bits, lengths):
     rng, offsets = np.random.default_rng(bits), np.cumsum([0, *lengths])
-    terms = rng.choice(rng.integers(2**bits, size=50, dtype=np.uint32), offsets[-1])
+    terms = rng.choice(rng.integers(2**bits, size=500, dtype=np.uint32), offsets[-1])
     for sign_bits in {int(bits > 0), int(bits == 32)}:
-        widths, (ordered, *_) = assert_equivalent(rows.sort_rows, terms, offsets, bits, sign_bits)
+        widths, (ordered, *_) = assert_equivalent(rows.sort_rows, terms, offsets, sign_bits)
         out = np.zeros(widths.sum(), np.int32), np.zeros(widths.sum(), np.int64)
         assert_equivalent(rows.count_rows, ordered, offsets, sign_bits, bits == 7, *out)
 

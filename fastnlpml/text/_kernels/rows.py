@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.jit import kernel
 from fastnlpml._runtime.machine import prefetch
+from fastnlpml._runtime.sorting_network import CHUNK, sort_padded
 from fastnlpml.text._codes import L1_NORM, L2_NORM, SKIP
 
-_GROUP = 8192  # terms sorted together: few enough to stay in the cache
-_FEW = 48  # below this, clearing the histograms costs more than an insertion sort
-_MAX_DIGIT_BITS = 11
-_HALF = np.uint64(32)
 _AHEAD = 24
 _LOGS = np.log(np.arange(1.0, 257.0))
 
@@ -18,6 +15,7 @@ _LOGS = np.log(np.arange(1.0, 257.0))
 def renumber(terms: np.ndarray, numbers: np.ndarray) -> None:
     """terms[i] = numbers[terms[i]]."""
     for at in range(len(terms)):
+        prefetch(numbers, terms[min(at + 2 * _AHEAD, len(terms) - 1)])
         terms[at] = numbers[terms[at]]
 
 
@@ -47,77 +45,26 @@ def tally_terms(terms: np.ndarray, offsets: np.ndarray, first_row: int, tally: n
             tally[term, 2] = first_row + row + 1
 
 
-@inline
-def _insertion_sort(terms: np.ndarray, first: int, last: int) -> None:
-    for at in range(first + 1, last):
-        term, to = terms[at], at
-        while to > first and terms[to - 1] > term:
-            terms[to] = terms[to - 1]
-            to -= 1
-        terms[to] = term
-
-
-@inline
-def _radix_pass(
-    source: np.ndarray, target: np.ndarray, n: int, shift: int, bits: int, heads: np.ndarray
-) -> None:
-    mask, down = np.uint64((1 << bits) - 1), np.uint64(shift)
-    for digit in range(1 << bits):
-        heads[digit] = 0
-    for at in range(n):
-        heads[source[at] >> down & mask] += np.uint64(1)
-    total = np.uint64(0)
-    for digit in range(1 << bits):
-        heads[digit], total = total, total + heads[digit]
-    for at in range(n):
-        key = source[at]
-        to = heads[key >> down & mask]
-        target[to], heads[key >> down & mask] = key, to + np.uint64(1)
-
-
 @kernel
-def sort_rows(terms: np.ndarray, offsets: np.ndarray, bits: int, sign_bits: int) -> np.ndarray:
-    """Sort each row's terms, which have ``bits`` bits, and return how many columns each row has.
+def sort_rows(terms: np.ndarray, offsets: np.ndarray, sign_bits: int) -> np.ndarray:
+    """Sort each row's terms, and return how many columns each row has.
 
-    A term is its column, followed by ``sign_bits`` (0 or 1) bits. Several rows are radix-sorted by
-    term together and then dealt back to their rows, which needs no unpredictable branch.
+    A term is its column, followed by ``sign_bits`` (0 or 1) bits.
     """
-    n_rows, longest = len(offsets) - 1, 0
-    cursors = np.empty(n_rows, np.int64)
-    for row in range(n_rows):
-        cursors[row], longest = offsets[row], max(longest, offsets[row + 1] - offsets[row])
-    n_passes = max(1, -(-bits // _MAX_DIGIT_BITS))
-    digit_bits = -(-bits // n_passes)
-    room = min(len(terms), max(_GROUP, longest))
-    scratch = np.empty(2 * room + (1 << digit_bits) if room > _FEW else 0, np.uint64)
-
-    last = 0
-    while last < n_rows:
-        first, last = last, last + 1
-        while last < n_rows and offsets[last + 1] - offsets[first] <= _GROUP:
-            last += 1
-        start, n = offsets[first], offsets[last] - offsets[first]
-        if n <= _FEW:
-            for row in range(first, last):
-                _insertion_sort(terms, offsets[row], offsets[row + 1])
-            continue
-        source, target, heads = scratch[:room], scratch[room : 2 * room], scratch[2 * room :]
-        for row in range(first, last):
-            for at in range(offsets[row], offsets[row + 1]):
-                source[np.uintp(at - start)] = np.uint64(row) << _HALF | terms[np.uintp(at)]
-        for shift in range(0, bits, max(digit_bits, 1)):
-            _radix_pass(source, target, n, shift, min(digit_bits, bits - shift), heads)
-            source, target = target, source
-        for at in range(n):
-            owner = source[at] >> _HALF
-            terms[np.uintp(cursors[owner])] = np.uint32(source[at])
-            cursors[owner] += 1
-
-    widths = cursors
-    for row in range(n_rows):
-        width = min(1, offsets[row + 1] - offsets[row])
-        for at in range(offsets[row] + 1, offsets[row + 1]):
-            width += np.uint32(terms[np.uintp(at)] ^ terms[np.uintp(at - 1)]) > np.uint32(sign_bits)
+    widths, longest = np.empty(len(offsets) - 1, np.int64), 0
+    for row in range(len(widths)):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    padded = np.empty(longest + CHUNK, np.uint32)
+    for row in range(len(widths)):
+        start, n = np.uintp(offsets[row]), offsets[row + 1] - offsets[row]
+        for at in range(np.uintp(n)):
+            padded[at] = terms[start + at]
+        sort_padded(padded, n)
+        width = min(1, n)
+        for at in range(np.uintp(n)):
+            terms[start + at] = padded[at]
+        for at in range(n - 1):
+            width += np.uint32(padded[at] ^ padded[at + 1]) > np.uint32(sign_bits)
         widths[row] = width
     return widths
 
@@ -164,6 +111,7 @@ def weigh_rows(
                 whole = int(min(max(1.0, value), float(len(_LOGS))))
                 value = 1.0 + (_LOGS[np.uintp(whole - 1)] if whole == value else np.log(value))
             if len(idf):
+                prefetch(idf, columns[np.uintp(min(entry + _AHEAD, indptr[-1] - 1))])
                 value *= idf[np.uintp(columns[at])]
             values[at] = value
             total += value * value if norm == L2_NORM else abs(value)

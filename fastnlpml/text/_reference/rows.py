@@ -26,7 +26,7 @@ def tally_terms(terms: np.ndarray, offsets: np.ndarray, first_row: int, tally: n
         tally[present, 2] = row + 1
 
 
-def sort_rows(terms: np.ndarray, offsets: np.ndarray, bits: int, sign_bits: int) -> np.ndarray:
+def sort_rows(terms: np.ndarray, offsets: np.ndarray, sign_bits: int) -> np.ndarray:
     for start, stop in pairwise(offsets):
         terms[start:stop].sort()
     widths = [len(np.unique(terms[a:b] >> sign_bits)) for a, b in pairwise(offsets)]
