@@ -46,9 +46,10 @@ def _labels(n_classes: int) -> np.ndarray:
 
 def _vectorize(texts: list[str]) -> None:
     for analyzer in ("word", "char_wb"):
-        options = {"analyzer": analyzer, "ngram_range": (1, 2)}
-        text.TfidfVectorizer(min_df=2, **options).fit(texts).transform(texts)
-        text.HashingVectorizer(**options).transform(texts)
+        text.TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2), min_df=2).fit(texts).transform(
+            texts
+        )
+        text.HashingVectorizer(analyzer=analyzer, ngram_range=(1, 2)).transform(texts)
     counter = text.CountVectorizer(stop_words="english")
     text.TfidfTransformer().fit_transform(counter.fit_transform(texts))
     counter.transform(text.Corpus.from_texts(texts))
