@@ -58,7 +58,7 @@ def _finish_merge(_: Any, vector: Any) -> Any:
 @intrinsic
 def _reverse(_: Any, vector: Any) -> Any:
     picks = list(range(vector.lanes))[::-1]
-    return vector(vector), lambda _, builder, __, args: _shuffle(builder, *args, *args, picks)
+    return vector(vector), lambda _, builder, __, args: _shuffle(builder, args[0], args[0], picks)
 
 
 @inline

@@ -66,7 +66,7 @@ class Corpus(Tokenised):
     @classmethod
     def from_texts(
         cls,
-        texts: Iterable[str],
+        texts: "Iterable[str] | Corpus",
         *,
         tokenizer: str | None = None,
         lowercase: bool = True,

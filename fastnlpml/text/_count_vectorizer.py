@@ -116,7 +116,7 @@ class CountVectorizer(Vectorizer):
             lookup, vocabulary = self._lookup(), self._fitted().vocabulary
             rows = look_up(lookup, raw_documents, progress)
             self._learn_more([], _fitting.count_documents(vocabulary, rows))
-            vars(self)["_derived"] = {"lookup": lookup}
+            self.__dict__["_derived"] = {"lookup": lookup}
         else:
             self._learn_more([self._tally(raw_documents, progress)], None)
         return self
@@ -173,7 +173,7 @@ class CountVectorizer(Vectorizer):
 
     def _fit(self, texts: Any, progress: bool, keep_rows: bool) -> list[SortedRows]:
         check_texts(texts)
-        vars(self).pop("_derived", None)  # a list among the parameters may have changed in place
+        self.__dict__.pop("_derived", None)  # a list among the parameters may have changed in place
         analyzer, limits, with_idf = self._analyzer(), self._limits(), self._needs_idf()
         self._warn_of_idle_parameters()
         rows: Iterable[SortedRows] = []
@@ -241,7 +241,7 @@ class CountVectorizer(Vectorizer):
         if self._tallies:
             tally = combine(self._tallies, self._analyzer())[0]
             fitted = _fitting.prune(tally, self._limits())[0]
-            vars(self).update(_tallies=[tally], _result=fitted)
+            self.__dict__.update(_tallies=[tally], _result=fitted)
             return fitted
         if self.vocabulary is None:
             raise NotFittedError("Vocabulary not fitted or provided. Call fit first.")

@@ -15,7 +15,7 @@ from fastnlpml.text._rows import Weighting, build_matrix
 from fastnlpml.text._vectorizer import DEFAULT_PATTERN, Vectorizer
 
 
-class HashingVectorizer(TransformerMixin, Vectorizer, auto_wrap_output_keys=None):
+class HashingVectorizer(TransformerMixin, Vectorizer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turn texts into a sparse matrix with no vocabulary, by hashing each term to a column.
 
     A drop-in for scikit-learn's, with the same columns and the tokenizers of `CountVectorizer`.
@@ -68,7 +68,7 @@ class HashingVectorizer(TransformerMixin, Vectorizer, auto_wrap_output_keys=None
     def fit(self, X: Iterable[Any], y: Any = None) -> Self:
         """Check the parameters. There is nothing to learn, and no text is read."""
         check_texts(X)
-        vars(self).pop("_derived", None)
+        self.__dict__.pop("_derived", None)
         self._lookup()
         self._warn_of_idle_parameters()
         return self

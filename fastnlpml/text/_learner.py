@@ -71,7 +71,7 @@ class Learner:
         self._add_ngrams(
             nodes, np.column_stack([ngrams, terms.prefixes[ngrams], terms.lasts[ngrams]])
         )
-        if self._frequencies is not None:
+        if self._frequencies is not None and tally.frequencies is not None:
             self._frequencies = with_room(self._frequencies, self._n_nodes)
             self._frequencies[nodes[: terms.n_columns], :2] += tally.frequencies
         self._n_texts += tally.n_texts

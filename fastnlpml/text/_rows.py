@@ -71,7 +71,7 @@ def build_matrix(
     return matrix
 
 
-def index_type(indptr: np.ndarray) -> type:
+def index_type(indptr: np.ndarray) -> type[np.signedinteger]:
     return np.int32 if max(indptr[-1], len(indptr)) <= MAX_INT32 else np.int64
 
 

@@ -16,7 +16,7 @@ from fastnlpml.text._rows import csr_matrix_of, index_type
 
 
 class TfidfTransformer(
-    OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+    OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None  # type: ignore[call-arg]
 ):
     """Weigh a matrix of counts by TF-IDF. A drop-in for scikit-learn's that also learns in parts.
 
@@ -93,7 +93,7 @@ class TfidfTransformer(
 
     def _set_idf(self, frequencies: np.ndarray, n_texts: int, float_type: str) -> Self:
         self._frequencies, self._n_texts, self._float_type = frequencies, n_texts, float_type
-        vars(self).pop("idf_", None)
+        self.__dict__.pop("idf_", None)
         if self.use_idf:
             self.idf_ = inverse_frequencies(frequencies, n_texts, bool(self.smooth_idf), float_type)
         return self

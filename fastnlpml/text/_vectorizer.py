@@ -34,7 +34,7 @@ class Vectorizer(BaseEstimator):
     preprocessor: Any
     tokenizer: Any
     stop_words: Any
-    token_pattern: str | None
+    token_pattern: Any
     ngram_range: tuple[int, int]
     analyzer: Any
     binary: bool
@@ -42,7 +42,7 @@ class Vectorizer(BaseEstimator):
 
     # What is derived from the parameters and the fit is kept in `_derived` until anything is set.
     def __setattr__(self, name: str, value: Any) -> None:
-        vars(self).pop("_derived", None)
+        self.__dict__.pop("_derived", None)
         super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -50,10 +50,10 @@ class Vectorizer(BaseEstimator):
 
     def _remembered(self, name: str, compute: Callable[[], Any]) -> Any:
         try:
-            return vars(self)["_derived"][name]
+            return self.__dict__["_derived"][name]
         except KeyError:
             value = compute()
-            vars(self).setdefault("_derived", {})[name] = value
+            self.__dict__.setdefault("_derived", {})[name] = value
             return value
 
     def __sklearn_tags__(self) -> Any:
@@ -82,7 +82,7 @@ class Vectorizer(BaseEstimator):
         if self.tokenizer is not None:
             return self.tokenizer
         try:
-            pattern = re.compile(self.token_pattern)  # type: ignore[arg-type]
+            pattern = re.compile(self.token_pattern)
         except (re.error, TypeError) as error:
             raise ValueError(
                 f"token_pattern={self.token_pattern!r} is not valid: {error}."
@@ -134,7 +134,7 @@ class Vectorizer(BaseEstimator):
         if cut is None or self._overrides("build_analyzer"):
             return Analyzer(analyze=self.build_analyzer())
 
-        prepare = None
+        prepare: Callable[[Any], str] | None = None
         if self.preprocessor or self.strip_accents or self._overrides("build_preprocessor"):
             prepare = partial(_chain, self.decode, self.build_preprocessor())
         lowercase = bool(self.lowercase) and not prepare
@@ -181,7 +181,7 @@ class Vectorizer(BaseEstimator):
                 raise ValueError(f"Cannot merge vectorizers that differ in {name}.")
 
     def _warn_of_idle_parameters(self) -> None:
-        idle = {}
+        idle: dict[str, Any] = {}
         if self.analyzer != "word":
             idle = {"stop_words": None, "tokenizer": None, "token_pattern": DEFAULT_PATTERN}
         elif self.tokenizer is not None:
