@@ -23,7 +23,7 @@ def scan_indices(indptr: NDArray, indices: NDArray, first: int, last: int) -> tu
         start = indptr[row]
         if indptr[first] < start < indptr[row + 1]:
             falls -= indices[start] <= indices[start - 1]
-    return np.int64(largest), falls == 0  # type: ignore[return-value]
+    return np.int64(largest), falls == 0
 
 
 @kernel
