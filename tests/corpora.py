@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import itertools
 import json
 import lzma
 import os
@@ -15,6 +16,11 @@ import pytest
 class Labelled(NamedTuple):
     texts: list[str]
     labels: list[str]
+
+
+class Tagged(NamedTuple):
+    sentences: list[list]
+    tags: list[list[str]]
 
 
 def available():
@@ -58,3 +64,39 @@ def labelled(name, split):
         rows = map(json.loads, lines(f"{name}/{split}.jsonl.xz"))
         pairs = [(row["text"], row["label"]) for row in rows]
     return Labelled([text for text, _ in pairs], [label for _, label in pairs])
+
+
+def _column_sentences(name, separator):
+    """The rows of each sentence, split into columns. A line of whitespace ends a sentence."""
+    runs = itertools.groupby(lines(name), key=lambda line: bool(line.strip()))
+    return [[line.split(separator) for line in run] for filled, run in runs if filled]
+
+
+@functools.cache
+def conll2000(split):
+    """Load "train" or "test" as sentences of (word, POS tag) tuples, and their chunk tags."""
+    sentences = _column_sentences(f"conll2000/{split}.txt.xz", " ")
+    tokens = [[(word, pos) for word, pos, _ in rows] for rows in sentences]
+    return Tagged(tokens, _column(sentences, 2))
+
+
+@functools.cache
+def ewt(split):
+    """Load "train", "dev" or "test" of English EWT as sentences of words, and their UPOS tags."""
+    # Comments, multiword ranges and empty nodes have no whole number in the first column.
+    sentences = [
+        [row for row in rows if row[0].isdecimal()]
+        for rows in _column_sentences(f"ud_en_ewt/{split}.conllu.xz", "\t")
+    ]
+    return Tagged(_column(sentences, 1), _column(sentences, 3))
+
+
+@functools.cache
+def wnut17(split):
+    """Load "train", "dev" or "test" as sentences of words, and their BIO entity tags."""
+    sentences = _column_sentences(f"wnut17/{split}.conll.xz", "\t")
+    return Tagged(_column(sentences, 0), _column(sentences, 1))
+
+
+def _column(sentences, index):
+    return [[row[index] for row in rows] for rows in sentences]
