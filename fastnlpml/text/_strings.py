@@ -70,6 +70,26 @@ class Strings(NamedTuple):
         return order
 
 
+class Spans(NamedTuple):
+    """String i is ``text[spans[i, 0]:spans[i, 1]]``. ``text`` ends in PADDING spare bytes."""
+
+    text: np.ndarray
+    spans: np.ndarray
+
+
+def spans_of(strings: list[str]) -> Spans:
+    """Encode many short strings in one call, and find them again by the NUL after each."""
+    data = bytearray("\0".join(strings) + SPARE_CHARACTERS + "\0", "utf-8", "surrogatepass")
+    text = np.frombuffer(data, np.uint8)
+    stops = np.flatnonzero(text[:-PADDING] == 0)
+    if len(stops) != len(strings):  # there are none, or one holds a NUL
+        separate = Strings.of(strings)
+        return Spans(separate.data, separate.spans())
+    spans = np.zeros((len(stops), 2), np.int64)
+    spans[1:, 0], spans[:, 1] = stops[:-1] + 1, stops
+    return Spans(text, spans)
+
+
 class StringTable:
     """A mapping from strings to uint32 values, read and extended by spans of a buffer.
 

@@ -1,7 +1,7 @@
 """What the scanner needs to know about each code point, taken from this interpreter's own tables.
 
 An entry is a uint32: the lower-case code point in bits 0 to 20, two bits of role for each of the
-four tokenizers, and two flags for the rule that gives a word-final sigma.
+four tokenizers, two flags for the rule that gives a word-final sigma, and one for digits.
 """
 
 import sys
@@ -17,6 +17,7 @@ CODE_MASK = (1 << 21) - 1
 ROLE_SHIFT = 21
 CASED = 1 << 29
 CASE_IGNORABLE = 1 << 30
+DIGIT = 1 << 31
 
 Ranges = tuple[tuple[int, int], ...]
 
@@ -69,6 +70,7 @@ def character_table() -> np.ndarray:
     # Python has no name for this property, but a sigma's lower case reveals it.
     maybe_ignorable = of_category("Mn", "Me", "Cf", "Lm", "Sk", "Po", "Pi", "Pf").tolist()
     table[[c for c in maybe_ignorable if _is_case_ignorable(chr(c))]] |= CASE_IGNORABLE
+    table[of_category("Nd")] |= DIGIT
 
     words = is_word.astype(np.uint8)
     words[of_category("Mn", "Mc", "Me")] = words[_within(JOINERS)] = MARK
