@@ -16,8 +16,9 @@ def default_vectorizer(texts: Any) -> TfidfVectorizer:
     return vectorizer
 
 
-def default_classifier() -> LogisticRegression:
-    return LogisticRegression(C=20.0, tol=1e-2)
+def default_classifier(n_classes: int) -> LogisticRegression:
+    """The more rivals a class has, the wider the margin it needs, and the lighter the penalty."""
+    return LogisticRegression(C=10.0 * min(max(n_classes - 1, 1), 100), tol=1e-2)
 
 
 def call_with_options(

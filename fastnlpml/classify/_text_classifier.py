@@ -92,8 +92,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         progress: bool = False,
     ) -> Self:
         """Learn from texts and a label for each, or a list of labels for each."""
-        vectorizer, classifier, _ = templates = self._new_parts(check_texts(texts))
         targets, as_lists = encode_targets(labels)
+        vectorizer, classifier, _ = templates = self._new_parts(texts, len(targets.classes))
         if counts_add_up(vectorizer, classifier) and not targets.multilabel:
             vectorizer._warn_of_idle_parameters()
             counts = ClassCounts.of(vectorizer, classifier, texts, targets, sample_weight, progress)
@@ -120,8 +120,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         new labels in any batch. Other classifiers need all ``classes`` with the first.
         """
         is_first = not self.__sklearn_is_fitted__()
-        templates = self._new_parts(check_texts(texts)) if is_first else self._templates
         targets, as_lists = encode_targets(labels)
+        templates = self._new_parts(texts, len(targets.classes)) if is_first else self._templates
         if templates and counts_add_up(*templates[:2]) and not targets.multilabel:
             counts = ClassCounts.of(*templates[:2], texts, targets, sample_weight, progress)
             return self._keep(None, stack(self._counts or [], [counts], templates[0]), templates)
@@ -212,13 +212,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: v for name, v in super().__getstate__().items() if name != "_scorer"}
 
-    def _new_parts(self, texts: Any) -> Parts:
+    def _new_parts(self, texts: Any, n_classes: int) -> Parts:
+        check_texts(texts)
         for name, method in (("vectorizer", "fit_transform"), ("classifier", "predict")):
             if not (getattr(self, name) is None or hasattr(getattr(self, name), method)):
                 raise TypeError(f"{name} needs a {method} method; got {getattr(self, name)!r}.")
         return Parts(
             default_vectorizer(texts) if self.vectorizer is None else clone(self.vectorizer),
-            default_classifier() if self.classifier is None else clone(self.classifier),
+            default_classifier(n_classes) if self.classifier is None else clone(self.classifier),
         )
 
     def _keep(
