@@ -100,3 +100,40 @@ def wnut17(split):
 
 def _column(sentences, index):
     return [[row[index] for row in rows] for rows in sentences]
+
+
+WNUT_SYSTEMS = [
+    "arcada",
+    "drexel_cci",
+    "flytxt",
+    "mic-cis",
+    "sjtu_adapt",
+    "spinningbytes",
+    "uh_ritual",
+]
+
+
+def wnut_tags(name):
+    """Each sentence's tags in "test.conll", or in a file such as "submissions/arcada"."""
+    rows = (line.split() for line in lines(f"wnut17/{name}.xz"))
+    return [[row[-1] for row in run] for filled, run in itertools.groupby(rows, bool) if filled]
+
+
+@functools.cache
+def peoples_daily(split):
+    """Load "train", or the last 1,949 lines as "test": each a list of words."""
+    rows = lines("peoples_daily/199801.txt.xz")
+    rows = rows[-1949:] if split == "test" else rows[:-1949]
+    return [[token.rpartition("/")[0] for token in row.split()] for row in rows]
+
+
+@functools.cache
+def ewt_paragraphs(split):
+    """Load "train", "dev" or "test" of English EWT: each paragraph a list of its sentences."""
+    paragraphs = []
+    for line in lines(f"ud_en_ewt/{split}.conllu.xz"):
+        if line.startswith(("# newdoc", "# newpar")):
+            paragraphs.append([])
+        elif line.startswith("# text = "):
+            paragraphs[-1].append(line.removeprefix("# text = "))
+    return list(filter(None, paragraphs))

@@ -3,5 +3,6 @@
 from fastnlpml.metrics._confusion import confusion_matrix
 from fastnlpml.metrics._metric import Metric
 from fastnlpml.metrics._registry import get, score
+from fastnlpml.metrics._spans import spans, tags
 
-__all__ = ["Metric", "confusion_matrix", "get", "score"]
+__all__ = ["Metric", "confusion_matrix", "get", "score", "spans", "tags"]

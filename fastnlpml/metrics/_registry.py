@@ -8,12 +8,16 @@ from typing import Any
 from fastnlpml._runtime.checks import check_choice
 from fastnlpml.metrics._classification import RATES, Accuracy, Matthews, Rate, averaged_f1
 from fastnlpml.metrics._metric import Metric, item_statistics, score_of
+from fastnlpml.metrics._sequence import SegmentationF1, SpanRate, TokenAccuracy
 
 _FACTORIES: dict[str, Callable[..., Metric]] = {
     "accuracy": Accuracy,
     **{f"{kind}_f1": partial(averaged_f1, kind) for kind in ("macro", "micro", "weighted")},
     **{rate: partial(Rate, rate) for rate in RATES},
     "mcc": Matthews,
+    **{f"span_{rate}": partial(SpanRate, rate) for rate in ("f1", "precision", "recall")},
+    "token_accuracy": TokenAccuracy,
+    "segmentation_f1": SegmentationF1,
 }
 
 
@@ -24,9 +28,11 @@ def get(name: str, **options: Any) -> Metric:
     ----------
     name : str
         accuracy, macro_f1, micro_f1, weighted_f1, f1, precision, recall, specificity, npv or mcc.
+        For sentences: span_f1, span_precision, span_recall, token_accuracy or segmentation_f1.
     **options
         f1, precision, recall, specificity and npv take ``positive``, the class to score, or
         ``average``: "macro", "micro" or "weighted". Any average takes ``labels``, its classes.
+        The span metrics take ``average``, ``labels`` and ``scheme``: "iob1", "iob2" or "bioes".
 
     Examples
     --------
