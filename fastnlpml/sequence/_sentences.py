@@ -24,7 +24,9 @@ class Sentences(NamedTuple):
     @classmethod
     def of(cls, sentences: Any, name: str = "X") -> "Sentences":
         if isinstance(sentences, str | bytes | Mapping) or not isinstance(sentences, Iterable):
-            raise TypeError(f"{name} must be a list of sentences, not a {type(sentences).__name__}.")
+            raise TypeError(
+                f"{name} must be a list of sentences, not a {type(sentences).__name__}."
+            )
         rows = sentences.to_pylist() if hasattr(sentences, "to_pylist") else list(sentences)
         if not set(map(type, rows)) <= {list, tuple}:
             rows = [_as_list(row, f"{name}[{index}]") for index, row in enumerate(rows)]
@@ -95,7 +97,9 @@ def encode_tags(
         raise TypeError(f"{name} must hold a string or a whole number for each token.") from None
     for tag in distinct:
         if tag != tag:
-            raise ValueError(f"In {given.place(given.tokens.index(tag))}, the tag is NaN. Use None.")
+            raise ValueError(
+                f"In {given.place(given.tokens.index(tag))}, the tag is NaN. Use None."
+            )
     if classes is None:
         if not distinct:
             raise ValueError("No token has a tag, so there is nothing to learn.")

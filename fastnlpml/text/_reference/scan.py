@@ -14,7 +14,7 @@ def _among(character: str, ranges: Ranges) -> bool:
     return any(first <= ord(character) <= last for first, last in ranges)
 
 
-def _kind(character: str, cut: int) -> str:
+def kind_of(character: str, cut: int) -> str:
     """w for a word character, s for one that stands alone, m for a mark, or else a space."""
     category, is_word = unicodedata.category(character), re.match(r"\w", character)
     if _among(character, VARIATION_SELECTORS):
@@ -37,7 +37,7 @@ def _tokens(text: str, cut: int) -> list[str]:
         return list(re.sub(r"\s\s+", " ", text))
     if cut == PADDED_WORDS:
         return list("".join(f" {word} \n" for word in text.split()))
-    kinds = "".join(_kind(character, cut) for character in text)
+    kinds = "".join(kind_of(character, cut) for character in text)
     return [text[slice(*match.span())] for match in re.finditer("sm*|w[wm]*", kinds)]
 
 

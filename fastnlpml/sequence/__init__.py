@@ -1,0 +1,10 @@
+"""Labelling sequences: lattices, hidden Markov models, CRFs and segmenters."""
+
+from fastnlpml.sequence._crf import CRF
+from fastnlpml.sequence._greedy import GreedyTagger
+from fastnlpml.sequence._perceptron import PerceptronTagger
+from fastnlpml.sequence._segmenter import Segmenter
+from fastnlpml.sequence._sentence_splitter import SentenceSplitter
+from fastnlpml.sequence._templates import Templates
+
+__all__ = ["CRF", "GreedyTagger", "PerceptronTagger", "Segmenter", "SentenceSplitter", "Templates"]

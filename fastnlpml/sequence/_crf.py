@@ -1,0 +1,124 @@
+"""The linear-chain conditional random field."""
+
+import warnings
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from fastnlpml._runtime.checks import check_choice, check_integer, check_number
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.sequence._crf_objective import CRFObjective
+from fastnlpml.sequence._crf_trainer import train
+from fastnlpml.sequence._features import Columns, learn_features
+from fastnlpml.sequence._sentences import Sentences, per_sentence
+from fastnlpml.sequence._tagger import Chain, FeatureTagger
+
+_MOST_ITERATIONS = 10_000  # where max_iter is None
+
+
+class CRF(FeatureTagger):
+    """A linear-chain conditional random field, with CRFsuite's objective.
+
+    It minimises the summed negative log-likelihood + c1·|w|₁ + c2·|w|², with a weight for each
+    (attribute, label) and (label, label) pair seen in training. A tag of None in training leaves
+    that token's label open, and the likelihood is then summed over its values.
+
+    Parameters
+    ----------
+    features : {None, "pos", "chunk", "ner"} or Templates
+        With None, each token is a dict or a list of features, as for sklearn-crfsuite. Otherwise it
+        is a string, or a tuple of columns such as (word, part of speech).
+    c1, c2 : float
+    max_iter : int, optional
+        By default, training goes on until it converges.
+    tol : float
+        It has converged when ten iterations lower the objective by less than this share.
+    scheme : {None, "bio", "bioes"}
+        Predict only tags that form valid spans in this scheme. Training is the same.
+    device : "cpu"
+
+    Attributes
+    ----------
+    classes_, transitions_ : ndarray
+    objective_ : float
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> sentences = [["Ana", "met", "Bo"], ["they", "met", "Li", "Wei"]]
+    >>> tags = [["B-PER", "O", "B-PER"], ["O", "O", "B-PER", "I-PER"]]
+    >>> CRF(features="ner", c2=0.1).fit(sentences, tags).predict([["they", "met", "Kim"]])
+    [['O', 'O', 'B-PER']]
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        *,
+        c1: float = 0.0,
+        c2: float = 1.0,
+        max_iter: int | None = None,
+        tol: float = 1e-4,
+        scheme: str | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.features = features
+        self.c1 = c1
+        self.c2 = c2
+        self.max_iter = max_iter
+        self.tol = tol
+        self.scheme = scheme
+        self.device = device
+
+    def predict_marginals(
+        self, X: Any, *, fixed: Any = None, progress: bool = False
+    ) -> list[list[dict[Any, float]]]:
+        """For each token of each sentence, a dict of every label's probability."""
+        sentences, codes = self._read(X, fixed)
+        blocks = self._map_emissions(self._lattice().marginals, sentences, codes, progress)
+        labels, rows = self.classes_.tolist(), chain.from_iterable(m.tolist() for m, _ in blocks)
+        return per_sentence(
+            [dict(zip(labels, row, strict=True)) for row in rows], sentences.offsets
+        )
+
+    def predict_n_best(
+        self, X: Any, *, n: int = 5, fixed: Any = None, progress: bool = False
+    ) -> list[list[tuple[list[Any], float]]]:
+        """For each sentence, up to ``n`` pairs of tags and their log probability, best first."""
+        n, (sentences, codes) = check_integer(n, "n", 1), self._read(X, fixed)
+        lattice, labels = self._lattice(), self.classes_.astype(object)
+
+        def search(emissions: np.ndarray, offsets: np.ndarray, first: int) -> list[Any]:
+            log_z, found = lattice.marginals(emissions, offsets, first)[1], []
+            for (start, stop), total in zip(pairwise(offsets), log_z, strict=True):
+                paths, scores = lattice.n_best(emissions[start:stop], n)
+                found.append(
+                    list(zip(labels[paths].tolist(), (scores - total).tolist(), strict=True))
+                )
+            return found
+
+        return list(chain.from_iterable(self._map_emissions(search, sentences, codes, progress)))
+
+    def _fit_codes(
+        self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False
+    ) -> Self:
+        c1, c2, tol = (check_number(getattr(self, name), name, 0) for name in ("c1", "c2", "tol"))
+        check_choice(self.device, "device", ["cpu"])
+        max_iter = (
+            _MOST_ITERATIONS if self.max_iter is None else check_integer(self.max_iter, "max_iter")
+        )
+        featurizer, attributes = learn_features(self.features, X)
+        objective = CRFObjective(
+            attributes, featurizer.n_attributes, codes, len(classes), featurizer.has_transitions
+        )
+        del attributes
+        with progress_bar(progress, "Training", self.max_iter) as advance:
+            minimum = train(objective, c1, c2, tol, max_iter, advance)
+        if not minimum.converged and self.max_iter is None:
+            message = f"The CRF did not converge in {max_iter:,} iterations. Raise c2 or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        self._keep(Chain(classes, featurizer, *objective.model(minimum.x)))
+        self.objective_, self.n_iter_ = float(minimum.value), minimum.n_iter
+        return self

@@ -1,0 +1,1 @@
+"""Kernels for lattices, features and training, a file per algorithm."""

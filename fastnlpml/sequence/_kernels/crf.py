@@ -1,0 +1,146 @@
+"""A block of sentences' negative log-likelihood under a CRF, and its gradient, in one pass."""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.machine import prefetch
+from fastnlpml._runtime.vector import fma, load, splat, store
+from fastnlpml.sequence._kernels.crf_lattice import FLOOR, add_expectations
+
+_AHEAD = 32
+
+
+@inline
+def _value(values: np.ndarray, at: int) -> float:
+    return values[at] if len(values) else np.float32(1)
+
+
+@inline
+def _gather_lanes(
+    dense: tuple, token: int, table: np.ndarray, lane: int, out: np.ndarray, to: int, lanes: int
+) -> None:
+    (indptr, rows, values), width = dense, table.shape[1]
+    total = splat(np.float32(0), lanes)
+    for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
+        coming = rows[min(at + np.uintp(_AHEAD), np.uintp(len(rows) - 1))] * width + lane
+        prefetch(table, coming)
+        prefetch(table, coming + lanes - 1)
+        total = fma(load(table, rows[at] * width + lane, lanes), _value(values, at), total)
+    store(out, to + lane, total)
+
+
+@inline
+def _scatter_lanes(
+    dense: tuple, token: int, table: np.ndarray, lane: int, source: np.ndarray, to: int, lanes: int
+) -> None:
+    (indptr, rows, values), width = dense, table.shape[1]
+    slopes = load(source, to + lane, lanes)
+    for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
+        coming = rows[min(at + np.uintp(_AHEAD), np.uintp(len(rows) - 1))] * width + lane
+        prefetch(table, coming)
+        prefetch(table, coming + lanes - 1)
+        cell = rows[at] * width + lane
+        store(table, cell, fma(slopes, _value(values, at), load(table, cell, lanes)))
+
+
+@inline
+def _exchange(
+    dense: tuple, token: int, table: np.ndarray, row: np.ndarray, to: int, gather: bool
+) -> None:
+    """Sum a token's rows of the table into row[to:], or else add row[to:] to each of them."""
+    lane, width = 0, table.shape[1]
+    while lane < width:
+        if width - lane >= 24 and gather:
+            _gather_lanes(dense, token, table, lane, row, to, 24)
+        elif width - lane >= 24:
+            _scatter_lanes(dense, token, table, lane, row, to, 24)
+        elif gather:
+            _gather_lanes(dense, token, table, lane, row, to, 8)
+        else:
+            _scatter_lanes(dense, token, table, lane, row, to, 8)
+        lane += 24 if width - lane >= 24 else 8
+
+
+@kernel
+def log_likelihood(
+    offsets: np.ndarray,
+    codes: np.ndarray,
+    dense: tuple,
+    rare: tuple,
+    table: np.ndarray,
+    weights: np.ndarray,
+    transitions: np.ndarray,
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """The summed log Z - log Z(paths that agree with ``codes``), where a negative code is open.
+
+    Also returns its gradient by ``table``, by each pair listed in ``rare`` and by ``transitions``.
+    ``dense`` and ``rare`` are as ``split_attributes`` gives them. Rows are padded to LANES.
+    """
+    (rare_ends, rare_pairs, rare_labels, rare_values), (n_labels, width) = rare, transitions.shape
+    top_move, longest = -np.inf, 0
+    for before in range(n_labels):
+        for after in range(n_labels):
+            top_move = max(top_move, transitions[before, after])
+    forward, backward = (
+        np.zeros((n_labels, width), np.float32),
+        np.zeros((n_labels, width), np.float32),
+    )
+    for before in range(n_labels):
+        for after in range(n_labels):
+            factor = np.exp(max(transitions[before, after] - top_move, FLOOR))
+            forward[before, after] = backward[after, before] = factor
+    for sentence in range(len(offsets) - 1):
+        longest = max(longest, offsets[sentence + 1] - offsets[sentence])
+    size = longest * width
+    emissions, by_emission = np.empty(size, np.float32), np.empty(size, np.float32)
+    scratch = np.empty(size, np.float32), np.empty(size, np.float32), np.empty(width, np.float32)
+    by_table, by_rare = np.zeros(table.shape, np.float32), np.empty(len(rare_pairs), np.float32)
+    by_pair, by_move = np.zeros((n_labels, width)), np.zeros((n_labels, width))
+
+    loss = 0.0
+    for sentence in range(len(offsets) - 1):
+        first, length = offsets[sentence], offsets[sentence + 1] - offsets[sentence]
+        n_open = 0
+        for token in range(first, first + length):
+            n_open += codes[token] < 0
+            row = (token - first) * width
+            _exchange(dense, token, table, emissions, row, True)
+            for at in range(np.uintp(rare_ends[token]), np.uintp(rare_ends[token + 1])):
+                prefetch(
+                    weights, rare_pairs[min(at + np.uintp(_AHEAD), np.uintp(len(rare_pairs) - 1))]
+                )
+                emissions[np.uintp(row) + rare_labels[at]] += weights[rare_pairs[at]] * _value(
+                    rare_values, at
+                )
+            for label in range(n_labels, width):
+                emissions[np.uintp(row + label)] = -np.inf
+        for at in range(length * width):
+            by_emission[at] = 0
+
+        # One sum over all paths; then, if some labels are open, one over the paths that agree.
+        for turn in range((length > 0) + (n_open > 0)):
+            for token in range(first, first + length * turn):
+                for label in range(n_labels if codes[token] >= 0 else 0):
+                    if label != codes[token]:
+                        emissions[(token - first) * width + label] = -np.inf
+            sign, moves = 1.0 - 2 * turn, (forward, backward, top_move)
+            loss += sign * add_expectations(
+                emissions, length, moves, scratch, sign, by_emission, by_pair
+            )
+
+        for token in range(first, first + length):
+            row = (token - first) * width
+            if not n_open:
+                loss -= emissions[row + codes[token]]
+                by_emission[row + codes[token]] -= 1
+                if row:
+                    loss -= transitions[codes[token - 1], codes[token]]
+                    by_move[codes[token - 1], codes[token]] -= 1
+            _exchange(dense, token, by_table, by_emission, row, False)
+            for at in range(np.uintp(rare_ends[token]), np.uintp(rare_ends[token + 1])):
+                by_rare[at] = by_emission[np.uintp(row) + rare_labels[at]] * _value(rare_values, at)
+
+    for before in range(n_labels):
+        for after in range(n_labels):
+            by_move[before, after] += by_pair[before, after] * forward[before, after]
+    return loss, by_table, by_rare, by_move

@@ -1,0 +1,71 @@
+"""Attributes as 64-bit hashes of token ids, and a table from those keys to dense ids.
+
+A slot is (key, id + 1). The key 0 means "no attribute", and its slot is always an empty one.
+"""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.machine import prefetch
+from fastnlpml._runtime.random import mix
+from fastnlpml.text._codes import SKIP
+
+_AHEAD = 24
+_ONE = np.uint64(1)
+
+
+@kernel
+def hash_templates(
+    values: np.ndarray,
+    places: np.ndarray,
+    seeds: np.ndarray,
+    starts: np.ndarray,
+    shifts: np.ndarray,
+) -> np.ndarray:
+    """keys[token, t] folds values[places[token] + shift] into seeds[t], for each shift of t.
+
+    Those are shifts[starts[t]:starts[t + 1]]. If any of the values is SKIP or above, the key is 0.
+    """
+    keys = np.empty((len(places), len(seeds)), np.uint64)
+    for token in range(len(places)):
+        for template in range(len(seeds)):
+            key, highest = seeds[template], np.uint32(0)
+            for part in range(starts[template], starts[template + 1]):
+                value = values[np.uintp(places[token] + shifts[np.uintp(part)])]
+                key, highest = mix(key + np.uint64(value)), max(highest, value)
+            keys[token, template] = key if highest < SKIP else np.uint64(0)
+    return keys
+
+
+@inline
+def _probe(slots: np.ndarray, keys: np.ndarray, at: int) -> np.uint64:
+    """The slot of keys[at], or else the empty one where it belongs."""
+    mask, key = np.uint64(len(slots) - 1), keys[at]
+    prefetch(slots, 2 * np.int64(keys[np.uintp(min(at + _AHEAD, len(keys) - 1))] & mask))
+    slot = key & mask
+    while min(slots[slot, 0] ^ key, slots[slot, 1]):
+        slot = (slot + _ONE) & mask
+    return slot
+
+
+@kernel
+def find_keys(slots: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The id of each key, or MISSING."""
+    ids = np.empty(len(keys), np.uint32)
+    for at in range(len(keys)):
+        ids[at] = np.uint32(slots[_probe(slots, keys, at), 1] - _ONE)
+    return ids
+
+
+@kernel
+def add_keys(slots: np.ndarray, keys: np.ndarray, n_ids: int) -> tuple[np.ndarray, np.ndarray]:
+    """As ``find_keys``, but new keys take ids from ``n_ids`` up. Also returns where each was."""
+    ids, firsts, n_new = np.empty(len(keys), np.uint32), np.empty(len(keys), np.int64), 0
+    for at in range(len(keys)):
+        slot = _probe(slots, keys, at)
+        if slots[slot, 1] == 0 and keys[at]:
+            firsts[n_new] = at
+            n_new += 1
+            slots[slot, 0], slots[slot, 1] = keys[at], n_ids + n_new
+        ids[at] = np.uint32(slots[slot, 1] - _ONE)
+    return ids, firsts[:n_new]

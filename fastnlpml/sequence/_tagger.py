@@ -1,0 +1,164 @@
+"""What the taggers with features share: from sentences to emissions, and through the lattice."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from fastnlpml._runtime.checks import check_integer
+from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.sequence._attributes import Featurizer
+from fastnlpml.sequence._features import Columns, block_ranges
+from fastnlpml.sequence._lattice import Lattice
+from fastnlpml.sequence._schemes import scheme_scores
+from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, tag_lists
+from fastnlpml.sequence._weights import StateWeights
+
+Result = TypeVar("Result")
+
+MAX_LABELS = 4096  # a token costs the square of this
+
+
+class Chain(NamedTuple):
+    """A fitted linear-chain model."""
+
+    classes: np.ndarray
+    featurizer: Featurizer
+    weights: StateWeights
+    transitions: np.ndarray  # (n_labels, n_labels): from the row's label to the column's
+
+
+class FeatureTagger(BaseEstimator):
+    """A subclass implements ``_fit_codes``, and ends it with ``_keep``."""
+
+    features: Any
+    scheme: str | None
+    _chain: Chain | None = None
+    _lattice_for: tuple[Any, Lattice] | None = None
+
+    def fit(self, X: Any, y: Any, *, progress: bool = False) -> Self:
+        """Learn from sentences and a list of tags for each."""
+        sentences = Sentences.of(X)
+        classes, codes = encode_tags(y, sentences.offsets)
+        if len(classes) > MAX_LABELS:
+            raise ValueError(
+                f"There are {len(classes):,} distinct tags, and the limit is {MAX_LABELS:,}. "
+                "Check that the sentences and the tags have not changed places."
+            )
+        scheme_scores(self.scheme, classes)
+        return self._fit_codes(sentences, classes, codes, progress)
+
+    def predict(self, X: Any, *, fixed: Any = None, progress: bool = False) -> list[list[Any]]:
+        """The best tags for each sentence.
+
+        Parameters
+        ----------
+        fixed : list of lists, optional
+            For each token, the tag that it must have, or None.
+        """
+        sentences, codes = self._read(X, fixed)
+        return tag_lists(self.classes_, self._decode(sentences, codes, progress), sentences.offsets)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of tagged tokens that get the right tag."""
+        sentences = Sentences.of(X)
+        classes, gold = encode_tags(y, sentences.offsets)
+        found = self.classes_.astype(object)[self._decode(sentences)]
+        return float(np.mean((classes.astype(object)[gold] == found)[gold != OPEN]))
+
+    def strongest_weights(self, k: int = 20, *, label: Any = None) -> list[tuple[str, Any, float]]:
+        """The ``k`` largest weights of either sign, as (attribute, label, weight)."""
+        classes, featurizer, weights, _ = self._fitted()
+        candidates = np.arange(len(weights.values))
+        if label is not None:
+            code = encode_tags([[label]], np.arange(2), "label", classes)[1][0]
+            candidates = candidates[weights.labels == code]
+        order = np.argsort(-np.abs(weights.values[candidates]), kind="stable")
+        top = candidates[order[: check_integer(k, "k")]]
+        names = featurizer.names(weights.attributes()[top])
+        labels, values = classes[weights.labels[top]].tolist(), weights.values[top].tolist()
+        return list(zip(names, labels, values, strict=True))
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted().classes
+
+    @property
+    def transitions_(self) -> np.ndarray:
+        """A copy of the weights from each label (row) to the next (column)."""
+        return self._fitted().transitions.copy()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._chain is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.target_tags.required = False, True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: v for name, v in super().__getstate__().items() if name != "_lattice_for"}
+
+    def _fit_codes(
+        self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False
+    ) -> Self:
+        """Learn from each token's int32 index into ``classes``, or OPEN."""
+        raise NotImplementedError
+
+    def _keep(self, chain: Chain) -> Self:
+        featurizer, weights = chain.weights.without_zeros(chain.featurizer)
+        self._chain, self._lattice_for = (
+            chain._replace(featurizer=featurizer, weights=weights),
+            None,
+        )
+        return self
+
+    def _fitted(self) -> Chain:
+        if self._chain is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._chain
+
+    def _lattice(self) -> Lattice:
+        if self._lattice_for is None or self._lattice_for[0] != self.scheme:
+            classes, _, _, transitions = self._fitted()
+            moves, start, end = scheme_scores(self.scheme, classes)
+            self._lattice_for = self.scheme, Lattice(transitions + moves, start, end)
+        return self._lattice_for[1]
+
+    def _read(self, X: Any, fixed: Any) -> tuple[Sentences, np.ndarray | None]:
+        classes, sentences = self.classes_, Sentences.of(X)
+        if fixed is None:
+            return sentences, None
+        return sentences, encode_tags(fixed, sentences.offsets, "fixed", classes)[1]
+
+    def _decode(
+        self, X: Sentences | Columns, fixed_codes: np.ndarray | None = None, progress: bool = False
+    ) -> np.ndarray:
+        """Each token's index into ``classes_``."""
+        blocks = self._map_emissions(self._lattice().viterbi, X, fixed_codes, progress)
+        return np.concatenate([labels for labels, _ in blocks])
+
+    def _map_emissions(
+        self,
+        task: Callable[[np.ndarray, np.ndarray, int], Result],
+        X: Sentences | Columns,
+        fixed_codes: np.ndarray | None,
+        progress: bool,
+    ) -> list[Result]:
+        """``task(emissions, offsets, first sentence)`` for each block of sentences, on the pool."""
+        _, featurizer, weights, _ = self._fitted()
+        with progress_bar(progress, "Tagging", len(X.offsets) - 1) as advance:
+
+            def run(rows: tuple[int, int]) -> Result:
+                block = X.part(*rows)
+                emissions = weights.scores(featurizer.transform(block))
+                if fixed_codes is not None:
+                    codes = fixed_codes[X.offsets[rows[0]] : X.offsets[rows[1]], None]
+                    emissions[(codes != OPEN) & (codes != np.arange(weights.n_labels))] = -np.inf
+                advance(rows[1] - rows[0])
+                return task(emissions, block.offsets, block.first)
+
+            return map_blocks(run, block_ranges(X.offsets))

@@ -1,0 +1,69 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastnlpml._runtime.ragged import offsets_of
+from fastnlpml.sequence._kernels import emissions, keys, views
+from fastnlpml.sequence._reference.keys import contents
+from fastnlpml.text._codes import MISSING, SKIP
+from fastnlpml.text._strings import spans_of
+from fastnlpml.text._unicode import character_table
+from tests.equivalence import AWKWARD_TEXTS, assert_equivalent
+
+tokens = (
+    st.lists(st.text("aaBB9９_-.\0Σİé\u0301猫น😀\ud800", max_size=9), max_size=8)
+    | st.lists(st.text(max_size=40), max_size=3)
+    | st.sampled_from(list(AWKWARD_TEXTS.values()))
+)
+seeds = st.integers(0, 2**32)
+
+
+def strings(result, *_):
+    text, spans = result
+    return [text[start:stop].tobytes() for start, stop in spans]
+
+
+@given(tokens, st.integers(1, 4), st.booleans())
+def test_views(some, length, from_end):
+    text, spans = spans_of(some)
+    assert_equivalent(views.lower_tokens, text, spans, character_table(), view=strings)
+    assert_equivalent(views.shape_tokens, text, spans, character_table(), length, view=strings)
+    assert_equivalent(
+        views.cut_affixes, text, spans, length, from_end, view=lambda cut, *_: strings((text, cut))
+    )
+
+
+@given(seeds, st.integers(0, 9), st.lists(st.lists(st.integers(-5, 5), max_size=3), max_size=4))
+def test_hash_templates(seed, n_tokens, shifts):
+    rng = np.random.default_rng(seed)
+    values = rng.choice(np.array([0, 1, 7, SKIP - 1, MISSING], np.uint32), 20)
+    flat = np.array([shift for own in shifts for shift in own], np.int64)
+    hashes = rng.integers(2**64, size=len(shifts), dtype=np.uint64)
+    places = rng.integers(5, 15, n_tokens)
+    assert_equivalent(keys.hash_templates, values, places, hashes, offsets_of(shifts), flat)
+
+
+@given(*[st.lists(st.sampled_from([0, 1, 2, 15, 16, 17, 31, 2**63, 2**64 - 1]), max_size=30)] * 2)
+def test_key_table(first, second):
+    slots, first, second = (
+        np.zeros((16, 2), np.uint64),
+        np.array(first, "u8"),
+        np.array(second, "u8"),
+    )
+    n_ids = len(keys.add_keys(slots, first, 0)[1])
+    assert_equivalent(keys.find_keys, slots, second)
+    assert_equivalent(keys.add_keys, slots, second, n_ids, view=lambda r, s, *_: (r, contents(s)))
+
+
+@given(seeds, st.lists(st.integers(0, 6), max_size=6), st.integers(1, 20), st.booleans())
+def test_emission_scores(seed, lengths, n_labels, valued):
+    rng, indptr = np.random.default_rng(seed), np.cumsum([0, *lengths])
+    dense = np.zeros((4, -(-n_labels // 8) * 8), np.float32)
+    dense[1:, :n_labels] = rng.normal(size=(3, n_labels))
+    singles = rng.normal(size=9).astype(np.float32).view(np.int32)
+    entries = np.c_[rng.integers(4, size=9), rng.integers(n_labels, size=9), singles].astype(
+        np.int32
+    )
+    ids = rng.integers(9, size=indptr[-1], dtype=np.uint32)
+    values = rng.normal(size=len(ids) * valued).astype(np.float32)
+    assert_equivalent(emissions.emission_scores, indptr, ids, values, entries, dense, n_labels)
