@@ -3,6 +3,7 @@
 ``load(array, start, LANES)`` gives a vector of the array's type, where ``LANES`` is a constant and
 ``start`` counts elements of the flattened, C-contiguous array. Vectors take ``+ - *``, float
 vectors ``/`` and integer vectors ``& | ^ << >>``. The right operand may be a scalar.
+Use a power of two of lanes: LLVM carries any other number through a loop as scalars.
 """
 
 import operator

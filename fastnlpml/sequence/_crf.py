@@ -34,7 +34,8 @@ class CRF(FeatureTagger):
     max_iter : int, optional
         By default, training goes on until it converges.
     tol : float
-        It has converged when ten iterations lower the objective by less than this share.
+        It has converged when 10 iterations, or 40 with c1, lower the objective by less than this
+        share. About that share then remains to be gained.
     scheme : {None, "bio", "bioes"}
         Predict only tags that form valid spans in this scheme. Training is the same.
     device : "cpu"
@@ -60,7 +61,7 @@ class CRF(FeatureTagger):
         c1: float = 0.0,
         c2: float = 1.0,
         max_iter: int | None = None,
-        tol: float = 1e-4,
+        tol: float = 3e-4,
         scheme: str | None = None,
         device: str = "cpu",
     ) -> None:

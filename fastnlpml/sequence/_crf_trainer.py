@@ -9,8 +9,8 @@ from fastnlpml._runtime.pool import map_ranges
 from fastnlpml.sequence._crf_objective import CRFObjective
 from fastnlpml.sequence._kernels.crf_weights import finish_gradient
 
-CURVATURE_PER_COUNT = 0.01
-POWER = 0.5
+_MEMORY = 10
+_PERIOD, _PERIOD_WITH_L1 = 10, 40  # OWL-QN gains less in each step at the same distance
 
 
 def train(
@@ -24,9 +24,10 @@ def train(
     """L-BFGS, or OWL-QN if c1 > 0.
 
     It runs on x = weights / scales. A frequent pair curves the objective far more than a rare one,
-    and the scales even that out, which saves iterations and leaves the minimum where it was.
+    and the scales lessen that, which saves a quarter of the iterations. The full correction, a
+    power of 1/2, is worse than none: a token's attributes are far from independent.
     """
-    scales = (max(2 * c2, 0.1) + CURVATURE_PER_COUNT * objective.squared_values) ** -POWER
+    scales = (max(2 * c2, 0.1) + 0.1 * objective.squared_values) ** -0.15
     weights = np.empty(len(scales), np.float32)
 
     def evaluate(x: np.ndarray, gradient: np.ndarray) -> float:
@@ -41,8 +42,14 @@ def train(
         loss = objective(weights, gradient)
         return loss + sum(map_ranges(finish, len(x), lbfgs.WEIGHTS_PER_BLOCK))
 
-    start = np.zeros(len(scales))
     found = lbfgs.minimize(
-        evaluate, start, l1=c1 * scales, tol=tol, max_iter=max_iter, advance=advance
+        evaluate,
+        np.zeros(len(scales)),
+        l1=c1 * scales if c1 else 0.0,
+        tol=tol,
+        period=_PERIOD_WITH_L1 if c1 else _PERIOD,
+        max_iter=max_iter,
+        memory=_MEMORY,
+        advance=advance,
     )
     return found._replace(x=found.x * scales)

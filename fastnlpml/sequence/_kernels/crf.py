@@ -5,7 +5,7 @@ import numpy as np
 from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import prefetch
 from fastnlpml._runtime.vector import fma, load, splat, store
-from fastnlpml.sequence._kernels.crf_lattice import FLOOR, add_expectations
+from fastnlpml.sequence._kernels.crf_lattice import FLOOR, LANES, add_expectations, three_vectors
 
 _AHEAD = 32
 
@@ -16,49 +16,48 @@ def _value(values: np.ndarray, at: int) -> float:
 
 
 @inline
-def _gather_lanes(
-    dense: tuple, token: int, table: np.ndarray, lane: int, out: np.ndarray, to: int, lanes: int
-) -> None:
-    (indptr, rows, values), width = dense, table.shape[1]
-    total = splat(np.float32(0), lanes)
-    for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
-        coming = rows[min(at + np.uintp(_AHEAD), np.uintp(len(rows) - 1))] * width + lane
-        prefetch(table, coming)
-        prefetch(table, coming + lanes - 1)
-        total = fma(load(table, rows[at] * width + lane, lanes), _value(values, at), total)
-    store(out, to + lane, total)
+def _ask_ahead(rows: np.ndarray, at: int, table: np.ndarray, first: int, last: int) -> None:
+    coming = rows[min(at + np.uintp(_AHEAD), np.uintp(len(rows) - 1))] * table.shape[1]
+    prefetch(table, coming + first)
+    prefetch(table, coming + last + LANES - 1)
 
 
 @inline
-def _scatter_lanes(
-    dense: tuple, token: int, table: np.ndarray, lane: int, source: np.ndarray, to: int, lanes: int
-) -> None:
+def _gather(dense: tuple, token: int, table: np.ndarray, out: np.ndarray, to: int) -> None:
+    """A row of out = the sum of the token's rows of the table, each times its value."""
     (indptr, rows, values), width = dense, table.shape[1]
-    slopes = load(source, to + lane, lanes)
-    for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
-        coming = rows[min(at + np.uintp(_AHEAD), np.uintp(len(rows) - 1))] * width + lane
-        prefetch(table, coming)
-        prefetch(table, coming + lanes - 1)
-        cell = rows[at] * width + lane
-        store(table, cell, fma(slopes, _value(values, at), load(table, cell, lanes)))
+    for lane in range(0, width, 3 * LANES):
+        a, b, c = three_vectors(lane, width)
+        sum_a = sum_b = sum_c = splat(np.float32(0), LANES)
+        for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
+            _ask_ahead(rows, at, table, a, c)
+            row, value = rows[at] * width, _value(values, at)
+            sum_a = fma(load(table, row + a, LANES), value, sum_a)
+            sum_b = fma(load(table, row + b, LANES), value, sum_b)
+            sum_c = fma(load(table, row + c, LANES), value, sum_c)
+        store(out, to + a, sum_a)
+        store(out, to + b, sum_b)
+        store(out, to + c, sum_c)
 
 
 @inline
-def _exchange(
-    dense: tuple, token: int, table: np.ndarray, row: np.ndarray, to: int, gather: bool
-) -> None:
-    """Sum a token's rows of the table into row[to:], or else add row[to:] to each of them."""
-    lane, width = 0, table.shape[1]
-    while lane < width:
-        if width - lane >= 24 and gather:
-            _gather_lanes(dense, token, table, lane, row, to, 24)
-        elif width - lane >= 24:
-            _scatter_lanes(dense, token, table, lane, row, to, 24)
-        elif gather:
-            _gather_lanes(dense, token, table, lane, row, to, 8)
-        else:
-            _scatter_lanes(dense, token, table, lane, row, to, 8)
-        lane += 24 if width - lane >= 24 else 8
+def _scatter(dense: tuple, token: int, table: np.ndarray, slopes: np.ndarray, start: int) -> None:
+    """Add a row of slopes, times the value, to each of the token's rows of the table."""
+    (indptr, rows, values), width = dense, table.shape[1]
+    for lane in range(0, width, 3 * LANES):
+        a, b, c = three_vectors(lane, width)
+        slope_a, slope_b = load(slopes, start + a, LANES), load(slopes, start + b, LANES)
+        slope_c = load(slopes, start + c, LANES)
+        for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
+            _ask_ahead(rows, at, table, a, c)
+            row, value = rows[at] * width, _value(values, at)
+            # All are read before any is written, so a repeated vector is added to once.
+            sum_a = fma(slope_a, value, load(table, row + a, LANES))
+            sum_b = fma(slope_b, value, load(table, row + b, LANES))
+            sum_c = fma(slope_c, value, load(table, row + c, LANES))
+            store(table, row + a, sum_a)
+            store(table, row + b, sum_b)
+            store(table, row + c, sum_c)
 
 
 @kernel
@@ -104,7 +103,7 @@ def log_likelihood(
         for token in range(first, first + length):
             n_open += codes[token] < 0
             row = (token - first) * width
-            _exchange(dense, token, table, emissions, row, True)
+            _gather(dense, token, table, emissions, row)
             for at in range(np.uintp(rare_ends[token]), np.uintp(rare_ends[token + 1])):
                 prefetch(
                     weights, rare_pairs[min(at + np.uintp(_AHEAD), np.uintp(len(rare_pairs) - 1))]
@@ -136,7 +135,7 @@ def log_likelihood(
                 if row:
                     loss -= transitions[codes[token - 1], codes[token]]
                     by_move[codes[token - 1], codes[token]] -= 1
-            _exchange(dense, token, by_table, by_emission, row, False)
+            _scatter(dense, token, by_table, by_emission, row)
             for at in range(np.uintp(rare_ends[token]), np.uintp(rare_ends[token + 1])):
                 by_rare[at] = by_emission[np.uintp(row) + rare_labels[at]] * _value(rare_values, at)
 

@@ -32,16 +32,9 @@ _STRETCH = 256  # tokens whose pair probabilities are summed in float32
 
 
 @inline
-def _combine_lanes(shares: tuple, rows: tuple, out: np.ndarray, to: int, lanes: int) -> None:
-    (factors, at, step, count), (table, start, width) = shares, rows
-    even = odd = splat(_ZERO, lanes)  # two chains, since each sum waits on the one before
-    for _ in range(count >> 1):
-        even = fma(load(table, start, lanes), factors[np.uintp(at)], even)
-        odd = fma(load(table, start + width, lanes), factors[np.uintp(at + step)], odd)
-        at, start = at + 2 * step, start + 2 * width
-    if count & 1:
-        even = fma(load(table, start, lanes), factors[np.uintp(at)], even)
-    store(out, to, even + odd)
+def three_vectors(lane: int, width: int) -> tuple[int, int, int]:
+    """Where a row's next three vectors start. Past its end, the last one is repeated."""
+    return lane, min(lane + LANES, width - LANES), min(lane + 2 * LANES, width - LANES)
 
 
 @inline
@@ -49,14 +42,29 @@ def _combine(
     shares: tuple, table: np.ndarray, start: int, width: int, out: np.ndarray, to: int
 ) -> None:
     """A row of out = the sum of factors[at + k * step] * (row k of the table), for k < count."""
-    lane = 0
-    while width - lane >= 3 * LANES:
-        _combine_lanes(shares, (table, start + lane, width), out, to + lane, 24)
-        lane += 3 * LANES
-    if width - lane == 2 * LANES:
-        _combine_lanes(shares, (table, start + lane, width), out, to + lane, 16)
-    elif width - lane == LANES:
-        _combine_lanes(shares, (table, start + lane, width), out, to + lane, 8)
+    factors, first, step, count = shares
+    for lane in range(0, width, 3 * LANES):
+        # Three vectors at a time, and even and odd rows apart, since each sum waits on the last.
+        a, b, c = three_vectors(lane, width)
+        even_a = even_b = even_c = odd_a = odd_b = odd_c = splat(_ZERO, LANES)
+        at, row = first, start
+        for _ in range(count >> 1):
+            even, odd = factors[np.uintp(at)], factors[np.uintp(at + step)]
+            even_a = fma(load(table, row + a, LANES), even, even_a)
+            odd_a = fma(load(table, row + width + a, LANES), odd, odd_a)
+            if b > a:
+                even_b = fma(load(table, row + b, LANES), even, even_b)
+                even_c = fma(load(table, row + c, LANES), even, even_c)
+                odd_b = fma(load(table, row + width + b, LANES), odd, odd_b)
+                odd_c = fma(load(table, row + width + c, LANES), odd, odd_c)
+            at, row = at + 2 * step, row + 2 * width
+        if count & 1:
+            even_a = fma(load(table, row + a, LANES), factors[np.uintp(at)], even_a)
+            even_b = fma(load(table, row + b, LANES), factors[np.uintp(at)], even_b)
+            even_c = fma(load(table, row + c, LANES), factors[np.uintp(at)], even_c)
+        store(out, to + c, even_c + odd_c)
+        store(out, to + b, even_b + odd_b)
+        store(out, to + a, even_a + odd_a)
 
 
 @inline
