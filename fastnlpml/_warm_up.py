@@ -6,7 +6,7 @@ Going through the public API compiles exactly the signatures that users' calls n
 import numpy as np
 from scipy import sparse
 
-from fastnlpml import linear, metrics, naive_bayes, stats, text
+from fastnlpml import linear, metrics, naive_bayes, sequence, stats, text
 from fastnlpml._runtime.checks import check_flag
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.classify import TextClassifier
@@ -33,7 +33,7 @@ def warm_up(*, progress: bool = False) -> None:
     # Enough distinct words that the matrices are wide and sparse, which decides the solver.
     words = np.random.default_rng(0).zipf(1.2, (_N_TEXTS, 20))
     texts = [" ".join(f"Wörtchen{word}" for word in row) for row in words]
-    jobs = (_vectorize, _fit_matrices, _classify, _resample, _score_sentences)
+    jobs = (_vectorize, _fit_matrices, _classify, _resample, _score_sentences, _segment)
     with progress_bar(check_flag(progress, "progress"), "Compiling", len(jobs)) as advance:
         for job in jobs:
             job(texts)
@@ -107,3 +107,9 @@ def _resample(texts: list[str]) -> None:
 def _score_sentences(texts: list[str]) -> None:
     for name in ("span_f1", "token_accuracy", "segmentation_f1"):
         metrics.score(name, [["B", "I", "O"]], [["B", "I", "O"]])
+
+
+def _segment(texts: list[str]) -> None:
+    pieces = [text.split() for text in texts[:5]]
+    sequence.Segmenter(pieces[0], max_iter=2).fit(pieces).segment(texts[:5])
+    sequence.SentenceSplitter(max_iter=2).fit(pieces).split(texts[:5])

@@ -1,0 +1,137 @@
+"""The tokens between which a sentence may end, and what the sentence splitter sees of each."""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml.sequence._kernels.units import write_entry
+from fastnlpml.sequence._segmenter_characters import (
+    DIGIT,
+    HAN,
+    JOINER,
+    KATAKANA,
+    KIND_MASK,
+    KIND_SHIFT,
+    LOWER,
+    NEWLINE,
+    OPENER,
+    STOP,
+    UPPER,
+)
+from fastnlpml.text._codes import PADDING
+from fastnlpml.text._kernels.fold import decode, width_of
+from fastnlpml.text._unicode import CODE_MASK
+
+_LINE_FEED, _RETURN, _PERIOD, _NOTHING, _OTHER = b"\n\r. *"
+_PARAGRAPH_SEPARATOR = 0x2029
+_IS_ENDING = np.isin(np.arange(128), list(b".?!,:;"))
+
+
+@inline
+def _case(first: int, n_upper: int, n_core: int) -> int:
+    if first == UPPER:
+        return ord("A") if n_upper == n_core and n_core > 1 else ord("T")
+    if first == LOWER:
+        return ord("a")
+    if first == DIGIT:
+        return ord("0")
+    return _OTHER if n_core else _NOTHING
+
+
+@inline
+def _describe_token(
+    text: np.ndarray,
+    at: int,
+    last: int,
+    table: np.ndarray,
+    folded: np.ndarray,
+    to: int,
+    edges: np.ndarray,
+    n: int,
+) -> tuple[int, int, int]:
+    """Read the token at ``at``. Returns where it ends in both buffers, and its characters."""
+    word = tail = to
+    n_characters = n_core = n_upper = first = 0
+    lead = ending = _NOTHING
+    dotted = unspaced = in_word = False
+    while at < last:
+        byte = text[np.uintp(at)]
+        entry = np.int64(table[np.uintp(byte if byte < 128 else decode(text, at))])
+        kind = entry >> KIND_SHIFT & KIND_MASK
+        if kind <= NEWLINE:
+            break
+        if UPPER <= kind <= KATAKANA:
+            if unspaced or (kind >= HAN and n_core):
+                break
+            if not n_core:
+                word, first, ending = to, kind, _NOTHING
+            dotted, ending = dotted or ending == _PERIOD, _NOTHING
+            n_core, n_upper, unspaced = n_core + 1, n_upper + (kind == UPPER), kind >= HAN
+            in_word = True
+        elif kind > JOINER:
+            if kind == OPENER and unspaced:
+                break
+            code = entry & CODE_MASK
+            if not n_core:
+                lead = code if code < 128 else _OTHER
+            if code < 128 and _IS_ENDING[code]:
+                ending = code
+            elif kind == STOP or ending == _NOTHING:
+                ending = _PERIOD if kind == STOP else _OTHER
+            unspaced, in_word = unspaced or kind == STOP, False
+        if entry & CODE_MASK < 128:
+            folded[np.uintp(to)], to = entry & 127, to + 1
+        else:
+            to = write_entry(folded, to, entry)
+        tail = to if in_word else tail
+        at, n_characters = at + width_of(byte), n_characters + 1
+    folded[to], folded[to + 1] = lead, _case(first, n_upper, n_core)
+    folded[to + 2], folded[to + 3] = _PERIOD if dotted else ord("0") + min(n_core, 5), ending
+    edges[0, n, 0], edges[0, n, 1] = word, tail
+    edges[1, n, 0], edges[1, n, 1] = tail, to
+    edges[2, n, 0], edges[2, n, 1] = to, to + 2
+    edges[3, n, 0], edges[3, n, 1] = to + 1, to + 4
+    edges[4, n, 0], edges[4, n, 1] = to + 3, to + 4
+    return at, to + 4, n_characters
+
+
+@kernel
+def find_sentence_tokens(
+    text: np.ndarray, offsets: np.ndarray, table: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Cut texts at white space, and before a word or bracket that follows Han, kana or a STOP.
+
+    Returns a buffer and five columns of spans in it, (5, room, 2), of which only the first
+    n_tokens rows are set; the tokens' places, in characters from the start of the first text; the
+    offsets of the paragraphs, which blank lines part; and each text's first token. The columns are
+
+        the word, from its first letter or digit to its last
+        the punctuation after it
+        its opening: the punctuation before it, and its case
+        its shape: its case, its length up to 5 or else that it holds a period, and its ending
+        its ending: the last of . ? ! , : ; after it, or else whether anything is there
+    """
+    n_texts, n_bytes = len(offsets) - 1, offsets[-1] - offsets[0]
+    room = n_bytes // 2 + n_texts  # tokens of one byte have white space or a wider one between them
+    folded = np.empty(4 * n_bytes + 4 * room + 8 * n_texts + PADDING, np.uint8)
+    edges, places = np.empty((5, room, 2), np.int64), np.empty((room, 2), np.int64)
+    paragraphs, firsts = np.empty(room + 1, np.int64), np.zeros(n_texts + 1, np.int64)
+    n = n_paragraphs = to = position = 0
+    for row in range(n_texts):
+        at, last, n_line_breaks = offsets[row], offsets[row + 1], 2
+        while at < last and n < room:
+            code = decode(text, at)
+            kind = table[np.uintp(code)] >> KIND_SHIFT & KIND_MASK
+            if kind <= NEWLINE:
+                if kind == NEWLINE and not (code == _RETURN and text[at + 1] == _LINE_FEED):
+                    n_line_breaks += 1 + (code == _PARAGRAPH_SEPARATOR)
+                at, position = at + width_of(text[at]), position + 1
+                continue
+            paragraphs[n_paragraphs] = n
+            n_paragraphs += n_line_breaks >= 2
+            at, to, length = _describe_token(text, at, last, table, folded, to, edges, n)
+            places[n, 0], places[n, 1] = position, position + length
+            n, position, n_line_breaks = n + 1, position + length, 0
+        firsts[row + 1] = n
+    paragraphs[n_paragraphs] = n
+    folded[to : to + PADDING] = 0
+    return folded[: to + PADDING], edges, places[:n], paragraphs[: n_paragraphs + 1], firsts
