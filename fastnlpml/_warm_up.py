@@ -33,7 +33,16 @@ def warm_up(*, progress: bool = False) -> None:
     # Enough distinct words that the matrices are wide and sparse, which decides the solver.
     words = np.random.default_rng(0).zipf(1.2, (_N_TEXTS, 20))
     texts = [" ".join(f"Wörtchen{word}" for word in row) for row in words]
-    jobs = (_vectorize, _fit_matrices, _classify, _resample, _score_sentences, _segment)
+    jobs = (
+        _vectorize,
+        _fit_matrices,
+        _classify,
+        _resample,
+        _decode_lattices,
+        _score_sentences,
+        _train_perceptrons,
+        _segment,
+    )
     with progress_bar(check_flag(progress, "progress"), "Compiling", len(jobs)) as advance:
         for job in jobs:
             job(texts)
@@ -113,3 +122,19 @@ def _segment(texts: list[str]) -> None:
     pieces = [text.split() for text in texts[:5]]
     sequence.Segmenter(pieces[0], max_iter=2).fit(pieces).segment(texts[:5])
     sequence.SentenceSplitter(max_iter=2).fit(pieces).split(texts[:5])
+
+
+def _train_perceptrons(texts: list[str]) -> None:
+    sentences = [text.split() for text in texts[:5]]
+    tags = [[len(word) for word in words] for words in sentences]
+    for kind in (sequence.PerceptronTagger, sequence.GreedyTagger):
+        kind(features="pos", max_iter=1).fit(sentences, tags).predict(sentences)
+
+
+def _decode_lattices(texts: list[str]) -> None:
+    for n_labels in (2, 5):
+        for decode in (sequence.viterbi, sequence.forward_backward, sequence.n_best):
+            decode(np.eye(n_labels), np.eye(n_labels))
+    sequence.HMM(2, n_iter=1).fit(_labels(3)).sample()
+    sentences = [text.split() for text in texts[:2]]
+    sequence.HMMTagger().fit(sentences, sentences).predict(sentences)

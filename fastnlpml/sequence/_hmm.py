@@ -1,0 +1,235 @@
+"""A hidden Markov model over discrete symbols, learned without labels."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from fastnlpml._runtime.checks import check_flag, check_integer, check_number
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.random import fitting_seed, sampling_seed
+from fastnlpml.sequence._hmm_checks import (
+    MAX_STATES,
+    check_letters,
+    check_probabilities,
+    check_table_size,
+    encode_symbols,
+)
+from fastnlpml.sequence._hmm_training import (
+    Parameters,
+    cut_blocks,
+    expect,
+    log_likelihoods,
+    maximize,
+)
+from fastnlpml.sequence._kernels.markov_chain import draw_columns, walk_chain
+from fastnlpml.sequence._lattice import padded
+from fastnlpml.sequence._lattice_functions import check_lengths, map_sequences
+
+_ATTRIBUTES = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}
+
+
+class HMM(BaseEstimator):
+    """A hidden Markov model over discrete symbols, fitted by Baum-Welch.
+
+    Set ``startprob_``, ``transmat_`` and ``emissionprob_`` to use a model without fitting it.
+
+    Parameters
+    ----------
+    n_states : int
+    n_features : int, optional
+        The number of symbols, where they are integers. By default, one more than the largest.
+    n_iter : int
+        The most iterations to run.
+    tol : float or None
+        Stop when an iteration gains less log likelihood than this. None never stops early.
+    params, init_params : str
+        Which of the start (s), transition (t) and emission (e) probabilities ``fit`` updates, and
+        which it first draws at random. The others start from the attributes as they are.
+    random_state : int, optional
+        The seed of those draws. None is a fixed seed.
+
+    Attributes
+    ----------
+    startprob_ : array of shape (n_states,)
+    transmat_ : array of shape (n_states, n_states)
+    emissionprob_ : array of shape (n_states, n_symbols)
+    symbols_ : array or None
+        The string of each column of ``emissionprob_``, or None if symbols are column numbers.
+    log_likelihoods_ : array of shape (n_iter_,)
+        That of the training data as each iteration began.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from fastnlpml.sequence import HMM
+    >>> model = HMM(2).fit(["a", "b"] * 7, lengths=[8, 6])
+    >>> model.sample(4, random_state=0)[0].tolist()
+    ['a', 'b', 'a', 'b']
+    """
+
+    def __init__(
+        self,
+        n_states: int = 2,
+        *,
+        n_features: int | None = None,
+        n_iter: int = 100,
+        tol: float | None = 1e-2,
+        params: str = "ste",
+        init_params: str = "ste",
+        random_state: Any = None,
+    ) -> None:
+        self.n_states = n_states
+        self.n_features = n_features
+        self.n_iter = n_iter
+        self.tol = tol
+        self.params = params
+        self.init_params = init_params
+        self.random_state = random_state
+
+    def fit(
+        self, symbols: ArrayLike, lengths: ArrayLike | None = None, *, progress: bool = False
+    ) -> Self:
+        """Learn from stacked sequences of integers or strings, of the given lengths."""
+        n_iter = check_integer(self.n_iter, "n_iter", 1)
+        tol = -np.inf if self.tol is None else check_number(self.tol, "tol", 0)
+        params = check_letters(self.params, "params")
+        model, codes, names = self._initial(symbols)
+        blocks, history = cut_blocks(codes, check_lengths(lengths, len(codes))), []
+        with progress_bar(check_flag(progress, "progress"), "Baum-Welch", n_iter) as advance:
+            for _ in range(n_iter):
+                counts = expect(model, blocks)
+                model = maximize(model, counts, params)
+                history.append(counts.log_likelihood)
+                advance(1)
+                if len(history) > 1 and history[-1] - history[-2] < tol:
+                    break
+        self.startprob_, self.transmat_ = model.start.copy(), model.transitions.copy()
+        self.emissionprob_ = model.emitting[:, : len(model.start)].T.copy()
+        self.symbols_, self.log_likelihoods_, self.n_iter_ = names, np.array(history), len(history)
+        return self
+
+    def decode(
+        self, symbols: ArrayLike, lengths: ArrayLike | None = None, *, progress: bool = False
+    ) -> tuple[float, np.ndarray]:
+        """The log probability of the likeliest states with the symbols, and those states."""
+        model, codes, offsets = self._read(symbols, lengths)
+        lattice, logs = model.lattice(), _log_emitting(model)
+        states = np.empty(len(codes), np.int64)
+
+        def decode(tokens: slice, block: np.ndarray, first: int) -> np.ndarray:
+            states[tokens], scores = lattice.viterbi(logs.take(codes[tokens], 0), block, first)
+            return scores
+
+        return float(map_sequences(decode, offsets, lattice.n_labels, progress).sum()), states
+
+    def predict(
+        self, symbols: ArrayLike, lengths: ArrayLike | None = None, *, progress: bool = False
+    ) -> np.ndarray:
+        """The likeliest sequence of states."""
+        return self.decode(symbols, lengths, progress=progress)[1]
+
+    def predict_proba(
+        self, symbols: ArrayLike, lengths: ArrayLike | None = None, *, progress: bool = False
+    ) -> np.ndarray:
+        """Each state's probability at each token, given the token's whole sequence."""
+        model, codes, offsets = self._read(symbols, lengths)
+        lattice, logs = model.lattice(), _log_emitting(model)
+        out = np.empty((len(codes), lattice.n_labels))
+
+        def add_up(tokens: slice, block: np.ndarray, first: int) -> np.ndarray:
+            return lattice.marginals(logs.take(codes[tokens], 0), block, first, out[tokens])[1]
+
+        map_sequences(add_up, offsets, lattice.n_labels, progress)
+        return out
+
+    def score(
+        self, symbols: ArrayLike, lengths: ArrayLike | None = None, *, progress: bool = False
+    ) -> float:
+        """The log likelihood of all the sequences, which is -inf if one is impossible."""
+        model, codes, offsets = self._read(symbols, lengths)
+        lattice = model.lattice()
+
+        def add_up(tokens: slice, block: np.ndarray, first: int) -> np.ndarray:
+            return log_likelihoods(model, lattice, codes[tokens], block)
+
+        return float(map_sequences(add_up, offsets, lattice.n_labels, progress).sum())
+
+    def sample(
+        self, n_samples: int = 1, *, random_state: Any = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Generate one sequence of ``n_samples`` tokens: its symbols, and their states."""
+        start, transitions, emissions = map(self._attribute, "ste")
+        names = self._names(emissions.shape[1])
+        rng = np.random.default_rng(sampling_seed(random_state))
+        chances = rng.random((2, check_integer(n_samples, "n_samples")))
+        running = np.ascontiguousarray(np.vstack([transitions, start]).cumsum(axis=1))
+        states = walk_chain(running, len(start), chances[0])
+        codes = draw_columns(np.ascontiguousarray(emissions.cumsum(axis=1)), states, chances[1])
+        return codes if names is None else names[codes], states
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return all(hasattr(self, name) for name in _ATTRIBUTES.values())
+
+    def _attribute(self, letter: str) -> np.ndarray:
+        """Users may assign these at any time, so each call checks them."""
+        name, n = _ATTRIBUTES[letter], check_integer(self.n_states, "n_states", 1, MAX_STATES)
+        if not hasattr(self, name):
+            raise NotFittedError(
+                f"This HMM has no {name} yet. Set it, or call fit with {letter!r} in init_params."
+            )
+        shape = {"s": (n,), "t": (n, n), "e": (n, None)}[letter]
+        return check_probabilities(getattr(self, name), name, shape)
+
+    def _names(self, n_symbols: int) -> np.ndarray | None:
+        if (names := getattr(self, "symbols_", None)) is None:
+            return None
+        if np.shape(names) != (n_symbols,):
+            raise ValueError(
+                f"symbols_ has shape {np.shape(names)}, but emissionprob_ has {n_symbols:,} "
+                "columns. Give one string for each, or None."
+            )
+        return np.asarray(names)
+
+    def _read(self, symbols: Any, lengths: Any) -> tuple[Parameters, np.ndarray, np.ndarray]:
+        start, transitions, emissions = map(self._attribute, "ste")
+        n_symbols = emissions.shape[1]
+        codes = encode_symbols(symbols, n_symbols, self._names(n_symbols))[0]
+        if len(codes) < n_symbols:  # then a row per token is the smaller table
+            emissions, codes = emissions[:, codes], np.arange(len(codes))
+        model = Parameters(start, transitions, padded(emissions.T, emissions.shape[1], 0.0))
+        return model, codes, check_lengths(lengths, len(codes))
+
+    def _initial(self, symbols: Any) -> tuple[Parameters, np.ndarray, np.ndarray | None]:
+        """The model that fitting starts from, the symbols' codes, and the codes' strings."""
+        n = check_integer(self.n_states, "n_states", 1, MAX_STATES)
+        drawn = check_letters(self.init_params, "init_params")
+        given = {letter: self._attribute(letter) for letter in "ste" if letter not in drawn}
+        size = None if self.n_features is None else check_integer(self.n_features, "n_features", 1)
+        if "e" in given:
+            if size not in (None, given["e"].shape[1]):
+                raise ValueError(
+                    f"n_features is {size}, but emissionprob_ has {given['e'].shape[1]} columns."
+                )
+            size = given["e"].shape[1]
+        names = self._names(given["e"].shape[1]) if "e" in given else None
+        codes, names = encode_symbols(symbols, size, names, learn="e" not in given)
+        if not len(codes):
+            raise ValueError("symbols is empty, so there is nothing to learn.")
+        size = check_table_size(n, (size or int(codes.max()) + 1) if names is None else len(names))
+        rng = np.random.default_rng(fitting_seed(self.random_state))
+        # Emissions differ widely, to break the symmetry between states. Moves start nearly even,
+        # so that the data and not the draw decides them.
+        for letter, shape in (("s", (n,)), ("t", (n, n)), ("e", (n, size))):
+            if letter in drawn:
+                values = rng.uniform(0.01 if letter == "e" else 0.5, 1.0, shape)
+                values *= np.bincount(codes, minlength=size) + 0.1 if letter == "e" else 1.0
+                given[letter] = values / values.sum(axis=-1, keepdims=True)
+        return Parameters(given["s"], given["t"], padded(given["e"].T, size, 0.0)), codes, names
+
+
+def _log_emitting(model: Parameters) -> np.ndarray:
+    with np.errstate(divide="ignore"):
+        return np.log(model.emitting[:, : len(model.start)], order="C")

@@ -1,0 +1,185 @@
+"""A hidden Markov model whose states are tags, learned by counting."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from fastnlpml._runtime.checks import check_integer, check_number
+from fastnlpml._runtime.ragged import offsets_from
+from fastnlpml._runtime.random import sampling_seed
+from fastnlpml.sequence._hmm_checks import MAX_STATES
+from fastnlpml.sequence._hmm_lexicon import Lexicon, distinct, learn_lexicon
+from fastnlpml.sequence._kernels.markov_chain import walk_chain
+from fastnlpml.sequence._lattice import Lattice
+from fastnlpml.sequence._lattice_functions import map_sequences
+from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, per_sentence, tag_lists
+from fastnlpml.text._strings import Spans, StringTable
+
+MAX_SUFFIX = 32
+_STEPS_PER_WALK = 4096
+
+
+class TagModel(NamedTuple):
+    classes: np.ndarray
+    frequencies: np.ndarray  # P(tag)
+    moves: np.ndarray  # P(next | tag). The last row and column are the sentence's boundary.
+    lexicon: Lexicon
+
+
+class HMMTagger(BaseEstimator):
+    """A first-order hidden Markov model, counted from tagged sentences.
+
+    Rare and unknown words are tagged by their shape, their endings and their lower case.
+
+    Parameters
+    ----------
+    smoothing : float
+        How many extra moves to count from each tag, shared out by the next tag's frequency.
+    max_suffix : int
+        The longest ending to use, in characters.
+
+    Attributes
+    ----------
+    classes_ : array
+        The sorted tags.
+
+    Examples
+    --------
+    >>> from fastnlpml.sequence import HMMTagger
+    >>> sentences = [["the", "dog", "runs"], ["the", "cat", "sleeps"]]
+    >>> tagger = HMMTagger().fit(sentences, [["D", "N", "V"], ["D", "N", "V"]])
+    >>> tagger.predict([["the", "wug", "runs"]])
+    [['D', 'N', 'V']]
+    """
+
+    _model: TagModel | None = None
+    _decoder: tuple[TagModel, Lattice, tuple[StringTable, ...]] | None = None
+
+    def __init__(self, *, smoothing: float = 1.0, max_suffix: int = 5) -> None:
+        self.smoothing = smoothing
+        self.max_suffix = max_suffix
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from sentences and a list of tags for each. A tag of None is not counted."""
+        smoothing = check_number(self.smoothing, "smoothing", 1e-12, 1e12)
+        max_suffix = check_integer(self.max_suffix, "max_suffix", 0, MAX_SUFFIX)
+        sentences = Sentences.of(X)
+        classes, codes = encode_tags(y, sentences.offsets)
+        if len(classes) > MAX_STATES:
+            raise ValueError(
+                f"There are {len(classes):,} distinct tags, and the limit is {MAX_STATES:,}. "
+                "Check that the sentences and the tags have not changed places."
+            )
+        (text, spans), tagged = sentences.column(0), np.flatnonzero(codes != OPEN)
+        words, tags = Spans(text, spans.take(tagged, 0)), codes[tagged]
+        lexicon = learn_lexicon(words, tags, len(classes), max_suffix)
+        totals = np.bincount(tags, minlength=len(classes))
+        moves = _smoothed_moves(codes, sentences.offsets, totals, smoothing)
+        self._model, self._decoder = TagModel(classes, totals / len(tags), moves, lexicon), None
+        return self
+
+    def predict(self, X: Any, *, fixed: Any = None, progress: bool = False) -> list[list[Any]]:
+        """The likeliest tags for each sentence.
+
+        Parameters
+        ----------
+        fixed : list of lists, optional
+            For each token, the tag that it must have, or None.
+        """
+        classes, sentences = self.classes_, Sentences.of(X)
+        given = (
+            None if fixed is None else encode_tags(fixed, sentences.offsets, "fixed", classes)[1]
+        )
+        return tag_lists(classes, self._decode(sentences, given, progress), sentences.offsets)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The share of tagged tokens that get the right tag."""
+        known, sentences = self.classes_.astype(object), Sentences.of(X)
+        classes, gold = encode_tags(y, sentences.offsets)
+        right = classes.astype(object)[gold] == known[self._decode(sentences, None, False)]
+        return float(right[gold != OPEN].mean())
+
+    def sample(
+        self, n_sentences: int = 1, *, random_state: Any = None
+    ) -> tuple[list[list[str]], list[list[Any]]]:
+        """Generate sentences and their tags. Each word is one that its tag had in training."""
+        classes, _, moves, lexicon = self._fitted()
+        wanted, boundary = check_integer(n_sentences, "n_sentences"), len(classes)
+        rng, running = np.random.default_rng(sampling_seed(random_state)), moves.cumsum(axis=1)
+        walks, n_ended = [np.array([boundary])], 0
+        while n_ended < wanted:
+            walks.append(walk_chain(running, int(walks[-1][-1]), rng.random(_STEPS_PER_WALK)))
+            n_ended += int(np.count_nonzero(walks[-1] == boundary))
+        states = np.concatenate(walks)
+        boundaries = np.flatnonzero(states == boundary)[: wanted + 1]
+        tags = np.delete(states[: boundaries[-1] + 1], boundaries)
+        offsets = boundaries - np.arange(wanted + 1)
+
+        # With the training tokens sorted by tag, draw one of those that had each tag.
+        words = lexicon.words
+        order = np.argsort(words.tags, kind="stable")
+        firsts = offsets_from(np.bincount(words.tags, words.counts).astype(np.int64))
+        tokens = rng.integers(firsts[tags], firsts[tags + 1])
+        entries = order[np.searchsorted(words.counts[order].cumsum(), tokens, side="right")]
+        drawn = words.strings.take(words.ids()[entries]).to_list()
+        return per_sentence(drawn, offsets), tag_lists(classes, tags, offsets)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._fitted().classes
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.target_tags.required = False, True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_decoder"}
+
+    def _fitted(self) -> TagModel:
+        if self._model is None:
+            raise NotFittedError("This HMMTagger is not fitted yet. Call fit first.")
+        return self._model
+
+    def _decode(self, sentences: Sentences, fixed: np.ndarray | None, progress: bool) -> np.ndarray:
+        if (decoder := self._decoder) is None:
+            model = self._fitted()
+            moves = model.moves
+            lattice = Lattice(*map(np.log, (moves[:-1, :-1], moves[-1, :-1], moves[:-1, -1])))
+            decoder = self._decoder = model, lattice, model.lexicon.tables()
+        model, lattice, tables = decoder
+        codes = np.empty(len(sentences.tokens), np.int64)
+
+        def decode(tokens: slice, offsets: np.ndarray, first: int) -> np.ndarray:
+            if not offsets[-1]:
+                return np.zeros(len(offsets) - 1)
+            words, ids = distinct(sentences.part(first, first + len(offsets) - 1).column(0))
+            chances = model.lexicon.chances(Spans(words.data, words.spans()), tables)
+            # P(word | tag) = P(tag | word) / P(tag), times a P(word) that all paths share.
+            emissions = np.log(chances / model.frequencies).take(ids, 0)
+            if fixed is not None:
+                given = fixed[tokens, None]
+                emissions[(given != OPEN) & (given != np.arange(lattice.n_labels))] = -np.inf
+            codes[tokens], scores = lattice.viterbi(emissions, offsets, first)
+            return scores
+
+        map_sequences(decode, sentences.offsets, lattice.n_labels, progress)
+        return codes
+
+
+def _smoothed_moves(
+    codes: np.ndarray, offsets: np.ndarray, totals: np.ndarray, smoothing: float
+) -> np.ndarray:
+    boundary, stops = len(totals), np.unique(offsets)  # an empty sentence counts for nothing
+    chain = np.insert(codes.astype(np.int64), stops, boundary)
+    pairs = (chain[:-1] * (boundary + 1) + chain[1:])[(chain[:-1] != OPEN) & (chain[1:] != OPEN)]
+    counts = np.bincount(pairs, minlength=(boundary + 1) ** 2).reshape(boundary + 1, -1)
+    shares = np.append(totals, len(stops) - 1)
+    moves = counts + smoothing * shares / shares.sum()
+    moves[boundary, boundary] = 0.0
+    return moves / moves.sum(axis=1, keepdims=True)
