@@ -76,7 +76,7 @@ def test_forward_backward(job):
     job(
         "`forward_backward`, CoNLL-2000 train, 44 tags",
         ours=lambda: forward_backward(emissions, transitions, lengths=lengths, start=start)[0],
-        peers={"hmmlearn, scaling": lambda: peer.predict_proba(words[:, None], lengths)},
+        peers={"hmmlearn with scaling": lambda: peer.predict_proba(words[:, None], lengths)},
         check=close,
     )
 
@@ -96,7 +96,7 @@ def test_baum_welch(job):
     job(
         f"`HMM.fit`, {N_ITERATIONS} Baum-Welch iterations, CoNLL-2000 train, 44 states",
         ours=lambda: with_parameters(HMM(44, **options)).fit(words, lengths),
-        peers={"hmmlearn, scaling": fit_peer},
+        peers={"hmmlearn with scaling": fit_peer},
         check=same_model,
     )
 
