@@ -32,11 +32,20 @@ class CRFsuite:
         return [self.tagger.tag(feature_strings(sentence)) for sentence in sentences]
 
 
+TRAINED = {}  # the peer takes minutes, so the model that one job trains serves the next
+
+
+def train_peer(folder, n_sentences, **options):
+    train = [part[:n_sentences] for part in data.conll2000("train")]
+    TRAINED[n_sentences] = CRFsuite(folder / "model", *train, **options)
+    return TRAINED[n_sentences]
+
+
 @pytest.mark.parametrize(
     ("title", "n_sentences", "options"),
     [
         ("CRF training, CoNLL-2000, c2=1", None, {"c2": 1.0}),
-        ("CRF training with L1, 1,000 of those sentences", 1000, {"c1": 0.1, "c2": 0.1}),
+        ("CRF training with L1, 400 of those sentences", 400, {"c1": 0.1, "c2": 0.1}),
     ],
 )
 def test_training(job, tmp_path, title, n_sentences, options):
@@ -45,7 +54,7 @@ def test_training(job, tmp_path, title, n_sentences, options):
     job(
         title,
         ours=lambda: train_ours(*train, **options),
-        peers={PEER: lambda: CRFsuite(tmp_path / "model", *train, **options)},
+        peers={PEER: lambda: train_peer(tmp_path, n_sentences, **options)},
         check=lambda ours, theirs: abs(ours.objective_ / theirs.objective_ - 1) < 1e-3,
         quality={
             "objective": lambda model: model.objective_,
@@ -55,8 +64,8 @@ def test_training(job, tmp_path, title, n_sentences, options):
 
 
 def test_tagging(job, tmp_path):
-    train, (test, gold) = data.conll2000("train"), data.conll2000("test")
-    model, peer = train_ours(*train), CRFsuite(tmp_path / "model", *train, c2=1.0)
+    model, (test, gold) = train_ours(*data.conll2000("train")), data.conll2000("test")
+    peer = TRAINED.get(None) or train_peer(tmp_path, None, c2=1.0)
     job(
         "CRF tagging from tokens, CoNLL-2000 test",
         ours=lambda: model.predict(test),

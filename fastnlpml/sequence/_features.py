@@ -53,5 +53,5 @@ def learn_features(features: Any, sentences: Sentences | Columns) -> tuple[Featu
 def _count_columns(sentences: Sentences | Columns) -> int:
     if isinstance(sentences, Columns):
         return len(sentences.columns)
-    token = sentences.tokens[0]
+    token = next(row for row in sentences.rows if row)[0]
     return len(token) if isinstance(token, tuple | list | np.ndarray) else 1

@@ -1,9 +1,12 @@
 """Checking a user's sentences and tags, and laying them end to end."""
 
 from collections.abc import Iterable, Mapping, Set
-from itertools import chain, pairwise
-from operator import itemgetter
-from typing import Any, NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import pairwise
+from operator import iadd, itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +15,14 @@ from fastnlpml._runtime.ragged import offsets_of
 from fastnlpml.text._strings import Spans, spans_of
 
 OPEN = -1  # the code of a tag that is None
+_FEW_COLUMNS = 3
 
 
-class Sentences(NamedTuple):
-    """Sentence i is ``tokens[offsets[i]:offsets[i + 1]]``."""
+@dataclass(eq=False)
+class Sentences:
+    """Sentence i is ``rows[i]``, which is ``tokens[offsets[i]:offsets[i + 1]]``."""
 
-    tokens: list[Any]
+    rows: list[Any]
     offsets: np.ndarray
     first: int = 0  # the number of the first sentence among the user's, for messages
 
@@ -30,12 +35,15 @@ class Sentences(NamedTuple):
         rows = sentences.to_pylist() if hasattr(sentences, "to_pylist") else list(sentences)
         if not set(map(type, rows)) <= {list, tuple}:
             rows = [_as_list(row, f"{name}[{index}]") for index, row in enumerate(rows)]
-        return cls(list(chain.from_iterable(rows)), offsets_of(rows))
+        return cls(rows, offsets_of(rows))
+
+    @cached_property
+    def tokens(self) -> list[Any]:
+        return _flatten(self.rows)
 
     def part(self, first: int, last: int) -> "Sentences":
         offsets = self.offsets[first : last + 1]
-        tokens = self.tokens[offsets[0] : offsets[-1]]
-        return Sentences(tokens, offsets - offsets[0], self.first + first)
+        return Sentences(self.rows[first:last], offsets - offsets[0], self.first + first)
 
     def place(self, token: int) -> str:
         sentence = int(np.searchsorted(self.offsets, token, side="right")) - 1
@@ -43,16 +51,28 @@ class Sentences(NamedTuple):
 
     def column(self, column: int) -> Spans:
         """One column of every token, which is a str or a tuple of them."""
-        tokens = self.tokens
-        kinds = set(map(type, tokens))
-        try:
-            if kinds <= {tuple, list}:
-                return spans_of(list(map(itemgetter(column), tokens)))
-            if kinds == {str} and column == 0:
-                return spans_of(tokens)
-        except (IndexError, TypeError):
-            pass  # and look for the token at fault
-        return spans_of([self._cell(at, column) for at in range(len(tokens))])
+        if column < len(self._all_columns):
+            return self._all_columns[column]
+        if self._kinds <= {tuple, list}:
+            with suppress(IndexError, TypeError):
+                return spans_of(list(map(itemgetter(column), self.tokens)))
+        return spans_of([self._cell(at, column) for at in range(len(self.tokens))])
+
+    @cached_property
+    def _kinds(self) -> set[type]:
+        return set(map(type, self.tokens))
+
+    @cached_property
+    def _all_columns(self) -> list[Spans]:
+        """Every column in one call, where all tokens are strings or the same few strings."""
+        if self._kinds == {str}:
+            return [spans_of(self.tokens)]
+        widths = set(map(len, self.tokens)) if self._kinds <= {tuple, list} else set()
+        if len(widths) == 1 and (width := widths.pop()) <= _FEW_COLUMNS:
+            with suppress(TypeError):
+                text, spans = spans_of(_flatten(self.tokens))
+                return [Spans(text, spans[at::width].copy()) for at in range(width)]
+        return []
 
     def _cell(self, at: int, column: int) -> str:
         token = self.tokens[at]
@@ -68,6 +88,10 @@ class Sentences(NamedTuple):
                 "For dicts of features, use features=None."
             )
         return cells[column]
+
+
+def _flatten(rows: list[Any]) -> list[Any]:
+    return reduce(iadd, rows, [])
 
 
 def _as_list(row: Any, name: str) -> list[Any]:

@@ -9,6 +9,9 @@ import numpy as np
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.sequence._attributes import Attributes, Featurizer
 from fastnlpml.sequence._kernels.emissions import LANES, emission_scores
+from fastnlpml.sequence._kernels.listed_weights import add_listed_scores
+
+_LABELS_PER_WEIGHT = 32  # a dense row is never emptier than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +38,19 @@ class StateWeights:
 
     def scores(self, attributes: Attributes) -> np.ndarray:
         """(n_tokens, n_labels) emission scores in float64."""
-        return emission_scores(*attributes[:3], *self._layout, self.n_labels)
+        entries, dense, listed = self._layout
+        scores = emission_scores(*attributes[:3], entries, dense, self.n_labels)
+        if listed:
+            add_listed_scores(*attributes[:3], listed, scores)
+        return scores
 
     @cached_property
-    def _layout(self) -> tuple[np.ndarray, np.ndarray]:
+    def _layout(self) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
         counts, owners = np.diff(self.starts), self.attributes()
         entries = np.zeros((len(counts), 3), np.int32)
-        entries[counts > 1, 0] = 1 + np.arange(np.count_nonzero(counts > 1))
+        is_listed = (counts > 1) & (_LABELS_PER_WEIGHT * counts < self.n_labels)
+        has_row = (counts > 1) & ~is_listed
+        entries[has_row, 0] = 1 + np.arange(np.count_nonzero(has_row))
         firsts = self.starts[:-1][counts == 1]
         entries[counts == 1, 1] = self.labels[firsts]
         entries[counts == 1, 2] = self.values[firsts].view(np.int32)
@@ -50,7 +59,14 @@ class StateWeights:
         )
         dense[entries[owners, 0], self.labels] = self.values
         dense[0] = 0
-        return entries, dense
+        if not is_listed.any():
+            return entries, dense, ()
+        own = is_listed[owners]
+        return (
+            entries,
+            dense,
+            (offsets_from(counts * is_listed), self.labels[own], self.values[own]),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_layout"}

@@ -6,13 +6,9 @@ from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import prefetch
 from fastnlpml._runtime.vector import fma, load, splat, store
 from fastnlpml.sequence._kernels.crf_lattice import FLOOR, LANES, add_expectations, three_vectors
+from fastnlpml.sequence._kernels.emissions import value_at
 
 _AHEAD = 32
-
-
-@inline
-def _value(values: np.ndarray, at: int) -> float:
-    return values[at] if len(values) else np.float32(1)
 
 
 @inline
@@ -31,7 +27,7 @@ def _gather(dense: tuple, token: int, table: np.ndarray, out: np.ndarray, to: in
         sum_a = sum_b = sum_c = splat(np.float32(0), LANES)
         for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
             _ask_ahead(rows, at, table, a, c)
-            row, value = rows[at] * width, _value(values, at)
+            row, value = rows[at] * width, value_at(values, at)
             sum_a = fma(load(table, row + a, LANES), value, sum_a)
             sum_b = fma(load(table, row + b, LANES), value, sum_b)
             sum_c = fma(load(table, row + c, LANES), value, sum_c)
@@ -50,7 +46,7 @@ def _scatter(dense: tuple, token: int, table: np.ndarray, slopes: np.ndarray, st
         slope_c = load(slopes, start + c, LANES)
         for at in range(np.uintp(indptr[token]), np.uintp(indptr[token + 1])):
             _ask_ahead(rows, at, table, a, c)
-            row, value = rows[at] * width, _value(values, at)
+            row, value = rows[at] * width, value_at(values, at)
             # All are read before any is written, so a repeated vector is added to once.
             sum_a = fma(slope_a, value, load(table, row + a, LANES))
             sum_b = fma(slope_b, value, load(table, row + b, LANES))
@@ -108,7 +104,7 @@ def log_likelihood(
                 prefetch(
                     weights, rare_pairs[min(at + np.uintp(_AHEAD), np.uintp(len(rare_pairs) - 1))]
                 )
-                emissions[np.uintp(row) + rare_labels[at]] += weights[rare_pairs[at]] * _value(
+                emissions[np.uintp(row) + rare_labels[at]] += weights[rare_pairs[at]] * value_at(
                     rare_values, at
                 )
             for label in range(n_labels, width):
@@ -137,7 +133,9 @@ def log_likelihood(
                     by_move[codes[token - 1], codes[token]] -= 1
             _scatter(dense, token, by_table, by_emission, row)
             for at in range(np.uintp(rare_ends[token]), np.uintp(rare_ends[token + 1])):
-                by_rare[at] = by_emission[np.uintp(row) + rare_labels[at]] * _value(rare_values, at)
+                by_rare[at] = by_emission[np.uintp(row) + rare_labels[at]] * value_at(
+                    rare_values, at
+                )
 
     for before in range(n_labels):
         for after in range(n_labels):

@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from fastnlpml._runtime.jit import kernel
+from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import prefetch
 from fastnlpml._runtime.vector import convert, fma, load, splat, store
+from fastnlpml.sequence._kernels.crf_lattice import LANES, three_vectors
 
-LANES = 8
 _AHEAD = 24
+
+
+@inline
+def value_at(values: np.ndarray, at: int) -> float:
+    """An attribute's value, where no values mean that all are 1."""
+    return values[at] if len(values) else np.float32(1)
 
 
 @kernel
@@ -26,22 +32,26 @@ def emission_scores(
     zeros, so there is no branch to mispredict. ``dense`` is padded to a multiple of LANES.
     """
     n_tokens, width = len(indptr) - 1, dense.shape[1]
-    scores, singles = np.zeros(n_tokens * n_labels + LANES), entries.view(np.float32)
+    scores, singles = np.empty(n_tokens * n_labels + LANES), entries.view(np.float32)
+    final = np.uintp(len(ids) - 1)
     for token in range(n_tokens):
         first, last = np.uintp(indptr[token]), np.uintp(indptr[token + 1])
-        for lane in range(0, width, LANES):
-            total = splat(0.0, LANES)
+        for lane in range(0, width, 3 * LANES):
+            a, b, c = three_vectors(lane, width)
+            sum_a = sum_b = sum_c = splat(0.0, LANES)
             for at in range(first, last):
-                row = convert(load(dense, entries[ids[at], 0] * width + lane, LANES), np.float64)
-                total = fma(row, np.float64(values[at]) if len(values) else 1.0, total)
-            store(scores, token * n_labels + lane, total)
+                prefetch(entries, 3 * ids[min(at + np.uintp(2 * _AHEAD), final)])
+                coming = entries[ids[min(at + np.uintp(_AHEAD), final)], 0] * width
+                prefetch(dense, coming + a)
+                prefetch(dense, coming + c + LANES - 1)
+                row, value = entries[ids[at], 0] * width, value_at(values, at)
+                sum_a = fma(convert(load(dense, row + a, LANES), np.float64), value, sum_a)
+                sum_b = fma(convert(load(dense, row + b, LANES), np.float64), value, sum_b)
+                sum_c = fma(convert(load(dense, row + c, LANES), np.float64), value, sum_c)
+            store(scores, token * n_labels + a, sum_a)
+            store(scores, token * n_labels + b, sum_b)
+            store(scores, token * n_labels + c, sum_c)
         for at in range(first, last):
-            prefetch(
-                entries, 3 * np.int64(ids[np.uintp(min(np.int64(at) + 2 * _AHEAD, len(ids) - 1))])
-            )
-            prefetch(
-                dense, entries[ids[np.uintp(min(np.int64(at) + _AHEAD, len(ids) - 1))], 0] * width
-            )
-            weight = np.float64(singles[ids[at], 2]) * (values[at] if len(values) else 1.0)
+            weight = np.float64(singles[ids[at], 2]) * value_at(values, at)
             scores[np.uintp(token * n_labels + entries[ids[at], 1])] += weight
     return scores[: n_tokens * n_labels].reshape(n_tokens, n_labels)

@@ -11,6 +11,7 @@ from fastnlpml._runtime.random import mix
 from fastnlpml.text._codes import SKIP
 
 _AHEAD = 24
+_STRETCH = 128
 _ONE = np.uint64(1)
 
 
@@ -27,13 +28,24 @@ def hash_templates(
     Those are shifts[starts[t]:starts[t + 1]]. If any of the values is SKIP or above, the key is 0.
     """
     keys = np.empty((len(places), len(seeds)), np.uint64)
-    for token in range(len(places)):
+    # A stretch of tokens goes through one macro at a time, boundaries and all, so it vectorises.
+    hashes, first = np.empty(_STRETCH, np.uint64), 0
+    while first < len(places):
+        start, last, length = places[first], first + 1, 1
+        while last < len(places) and length <= places[last] - start < _STRETCH:
+            last, length = last + 1, places[last] - start + 1
         for template in range(len(seeds)):
-            key, highest = seeds[template], np.uint32(0)
+            for at in range(length):
+                hashes[at] = seeds[template]
             for part in range(starts[template], starts[template + 1]):
-                value = values[np.uintp(places[token] + shifts[np.uintp(part)])]
-                key, highest = mix(key + np.uint64(value)), max(highest, value)
-            keys[token, template] = key if highest < SKIP else np.uint64(0)
+                source = np.uintp(start + shifts[part])
+                for at in range(np.uintp(length)):
+                    value, key = values[source + at], hashes[at]
+                    present = (value < np.uint32(SKIP)) & (key != 0)
+                    hashes[at] = mix(key + np.uint64(value)) if present else np.uint64(0)
+            for token in range(np.uintp(first), np.uintp(last)):
+                keys[token, template] = hashes[np.uintp(places[token] - start)]
+        first = last
     return keys
 
 
