@@ -126,7 +126,8 @@ def _segment(texts: list[str]) -> None:
 
 def _train_perceptrons(texts: list[str]) -> None:
     sentences = [text.split() for text in texts[:5]]
-    tags = [[len(word) for word in words] for words in sentences]
+    # So many labels that rare attributes keep their weights in lists.
+    tags = np.arange(100).reshape(5, 20)
     for kind in (sequence.PerceptronTagger, sequence.GreedyTagger):
         kind(features="pos", max_iter=1).fit(sentences, tags).predict(sentences)
 

@@ -2,18 +2,16 @@
 
 from fastnlpml.sequence._templates import Templates
 
-_WORDS = [
-    "",
-    "%x[0,0]",
-    *(f"%lower[{row},0]" for row in range(-2, 3)),
-    "%lower[-1,0]/%lower[0,0]",
-    "%lower[0,0]/%lower[1,0]",
-]
+_NEAR_WORDS = ["", "%x[0,0]", *(f"%lower[{row},0]" for row in (-1, 0, 1))]  # "" is the bias
 _SPELLING = [
-    *(f"%prefix[0,0,{length}]" for length in (1, 2, 3)),
-    *(f"%suffix[0,0,{length}]" for length in (1, 2, 3, 4)),
+    *(f"%{affix}[0,0,{length}]" for affix in ("prefix", "suffix") for length in (1, 2, 3, 4)),
     *(f"%shape[{row},0]" for row in (-1, 0, 1)),
     "%shape[0,0,4]",
+]
+_CONTEXT = [
+    *(f"%lower[{row},0]" for row in (-2, 2)),
+    "%lower[-1,0]/%lower[0,0]",
+    "%lower[0,0]/%lower[1,0]",
     *(f"%suffix[{row},0,3]" for row in (-1, 1)),
 ]
 _SHAPE_PAIRS = ["%shape[-1,0]/%shape[0,0]", "%shape[0,0]/%shape[1,0]"]
@@ -26,9 +24,10 @@ _WORD_AND_COLUMN = [f"%lower[0,0]/%x[{row},1]" for row in (-1, 0, 1)]
 
 # For tokens that are one string, and what is added for tokens with a second column.
 PRESETS = {
-    "pos": ([*_WORDS, *_SPELLING], []),
-    "chunk": ([*_WORDS, *_SPELLING], [*_SECOND_COLUMN, *_WORD_AND_COLUMN]),
-    "ner": ([*_WORDS, *_SPELLING, *_SHAPE_PAIRS], _SECOND_COLUMN),
+    "pos": ([*_NEAR_WORDS, *_SPELLING, *_CONTEXT, "%suffix[0,0,5]"], []),
+    "chunk": ([*_NEAR_WORDS, *_SPELLING, *_CONTEXT], [*_SECOND_COLUMN, *_WORD_AND_COLUMN]),
+    # More context lets a model learn its few names by heart, and it then finds fewer new ones.
+    "ner": ([*_NEAR_WORDS, *_SPELLING, *_SHAPE_PAIRS], _SECOND_COLUMN),
 }
 
 

@@ -1,0 +1,116 @@
+"""A tagger that settles each token's tag before it looks at the next."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastnlpml._runtime.checks import check_choice
+from fastnlpml.sequence._features import Columns, learn_features
+from fastnlpml.sequence._kernels.greedy import decide, train_decisions
+from fastnlpml.sequence._lattice import check_totals
+from fastnlpml.sequence._perceptron_trainer import PerceptronTrainer
+from fastnlpml.sequence._schemes import scheme_scores
+from fastnlpml.sequence._sentences import Sentences
+from fastnlpml.sequence._tagger import Chain, FeatureTagger
+from fastnlpml.sequence._weights import StateWeights
+
+_DIRECTIONS = {"forward": 1, "backward": -1, None: 0}
+
+
+class GreedyTagger(FeatureTagger):
+    """An averaged perceptron that classifies one token at a time.
+
+    Its cost per token grows with the number of labels, where a lattice's grows with the square.
+    A tag of None in training leaves that token's label open.
+
+    Parameters
+    ----------
+    features : {None, "pos", "chunk", "ner"} or Templates
+        As for `CRF`, but a template's ``B`` has no effect.
+    direction : {"forward", "backward", None}
+        The order of the decisions. The last two, each and as a pair, are features of the next.
+        With None, a token has only the features of its window.
+    max_iter : int
+        The number of passes over the sentences.
+    scheme : {None, "bio", "bioes"}
+        Predict only tags that form valid spans in this scheme. Training is the same.
+    random_state : int, optional
+        Decides the order of the sentences in each pass. None is a fixed seed.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+    transitions_ : ndarray
+        The weights of the last decision alone, from the left token's label to the right one's.
+    mistakes_ : ndarray
+        The number of tokens that each pass tagged wrongly.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> sentences = [["the", "dog", "runs"], ["a", "cat", "sleeps"], ["she", "sleeps"]]
+    >>> tags = [["D", "N", "V"], ["D", "N", "V"], ["P", "V"]]
+    >>> GreedyTagger(features="pos").fit(sentences, tags).predict([["a", "dog", "sleeps"]])
+    [['D', 'N', 'V']]
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        *,
+        direction: str | None = "forward",
+        max_iter: int = 10,
+        scheme: str | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.features = features
+        self.direction = direction
+        self.max_iter = max_iter
+        self.scheme = scheme
+        self.random_state = random_state
+
+    def _fit_codes(
+        self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False
+    ) -> Self:
+        n = len(classes)
+        direction = _DIRECTIONS[check_choice(self.direction, "direction", _DIRECTIONS)]
+        trainer = PerceptronTrainer(self.max_iter, self.random_state, n)
+        featurizer, attributes = learn_features(self.features, X)
+        n_own, n_history = featurizer.n_attributes, (n + 1) * (n + 3) if direction else 0
+        weights = trainer.run(
+            train_decisions, (n, direction), attributes, n_own + n_history, codes, progress
+        )
+        history, transitions = _some_attributes(weights, n_own, n_own + n_history), np.zeros((n, n))
+        if direction:
+            last = _some_attributes(history, 0, n)
+            transitions[(last.attributes(), last.labels)[::direction]] = last.values
+        self._keep(Chain(classes, featurizer, _some_attributes(weights, 0, n_own), transitions))
+        self._history, self._direction = history, direction
+        self.mistakes_, self.n_iter_ = np.array(trainer.mistakes), len(trainer.mistakes)
+        return self
+
+    def _decode(
+        self, X: Sentences | Columns, fixed_codes: np.ndarray | None = None, progress: bool = False
+    ) -> np.ndarray:
+        classes, moves = self.classes_, np.empty((0, 0))
+        if not self._direction:
+            return super()._decode(X, fixed_codes, progress)
+        if self.scheme is not None:
+            between, start, end = scheme_scores(self.scheme, classes)
+            moves = np.block([[between, end[:, None]], [start, 0]])
+            moves = np.ascontiguousarray(moves if self._direction > 0 else moves.T)
+        history = self._history.starts, self._history.labels, self._history.values
+
+        def tag(emissions: np.ndarray, offsets: np.ndarray, first: int) -> np.ndarray:
+            labels, totals = decide(emissions, offsets, history, moves, self._direction)
+            check_totals(totals, emissions, offsets, first)
+            return labels
+
+        return np.concatenate(self._map_emissions(tag, X, fixed_codes, progress))
+
+
+def _some_attributes(weights: StateWeights, first: int, last: int) -> StateWeights:
+    starts = weights.starts[first : last + 1]
+    own = slice(starts[0], starts[-1])
+    labels, values = weights.labels[own].copy(), weights.values[own].copy()
+    return StateWeights(starts - starts[0], labels, values, weights.n_labels)
