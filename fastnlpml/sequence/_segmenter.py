@@ -13,7 +13,7 @@ from fastnlpml.sequence._segmenter_base import Pieces, PieceTagger, cut_texts
 from fastnlpml.sequence._segmenter_characters import DIGIT, LOWER, N_KINDS, UPPER, feature_table
 from fastnlpml.sequence._segmenter_dictionary import Dictionary, listed_words
 from fastnlpml.sequence._segmenter_windows import WindowDecoder
-from fastnlpml.sequence._sentences import Sentences, per_sentence
+from fastnlpml.sequence._sentences import Sentences
 from fastnlpml.text._strings import Spans, Strings
 
 # Column 0 is the unit, and column 1 its kind.
@@ -106,7 +106,7 @@ class Segmenter(PieceTagger):
 
     def score(self, sentences: Any, y: Any = None) -> float:
         """The F1 of the words found in sentences, each given as its list of words."""
-        gold = per_sentence(*Sentences.of(sentences, "sentences")[:2])
+        gold = Sentences.of(sentences, "sentences").rows
         return metrics.score("segmentation_f1", gold, self.segment(map("".join, gold)))
 
     def _dictionary(self, runs: tuple[bool, bool]) -> Dictionary | None:

@@ -32,7 +32,8 @@ class Pieces(NamedTuple):
 
     @classmethod
     def of(cls, texts: Any, name: str) -> "Pieces":
-        pieces, offsets, _ = Sentences.of(texts, name)
+        given = Sentences.of(texts, name)
+        pieces, offsets = given.tokens, given.offsets
         try:
             data = Strings.of_one("".join(pieces)).data
         except TypeError:

@@ -80,7 +80,7 @@ class SentenceSplitter(PieceTagger):
 
     def score(self, documents: Any, y: Any = None) -> float:
         """The F1 of the sentences found in documents, once each one's are joined by spaces."""
-        gold = per_sentence(*Sentences.of(documents, "documents")[:2])
+        gold = Sentences.of(documents, "documents").rows
         return metrics.score("segmentation_f1", gold, self.split(map(" ".join, gold)))
 
     def _split(self, decoder: WindowDecoder, texts: Strings) -> list[list[str]]:
