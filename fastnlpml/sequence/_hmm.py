@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from fastnlpml._runtime.checks import check_flag, check_integer, check_number
+from fastnlpml._runtime.pool import map_ranges
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import fitting_seed, sampling_seed
 from fastnlpml.sequence._hmm_checks import (
@@ -29,6 +30,7 @@ from fastnlpml.sequence._lattice import padded
 from fastnlpml.sequence._lattice_functions import check_lengths, map_sequences
 
 _ATTRIBUTES = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}
+_LOGS_PER_BLOCK = 2**16
 
 
 class HMM(BaseEstimator):
@@ -116,7 +118,7 @@ class HMM(BaseEstimator):
     ) -> tuple[float, np.ndarray]:
         """The log probability of the likeliest states with the symbols, and those states."""
         model, codes, offsets = self._read(symbols, lengths)
-        lattice, logs = model.lattice(), _log_emitting(model)
+        lattice, logs = model.lattice(), _logs(model.emitting)
         states = np.empty(len(codes), np.int64)
 
         def decode(tokens: slice, block: np.ndarray, first: int) -> np.ndarray:
@@ -136,7 +138,7 @@ class HMM(BaseEstimator):
     ) -> np.ndarray:
         """Each state's probability at each token, given the token's whole sequence."""
         model, codes, offsets = self._read(symbols, lengths)
-        lattice, logs = model.lattice(), _log_emitting(model)
+        lattice, logs = model.lattice(), _logs(model.emitting)
         out = np.empty((len(codes), lattice.n_labels))
 
         def add_up(tokens: slice, block: np.ndarray, first: int) -> np.ndarray:
@@ -150,6 +152,7 @@ class HMM(BaseEstimator):
     ) -> float:
         """The log likelihood of all the sequences, which is -inf if one is impossible."""
         model, codes, offsets = self._read(symbols, lengths)
+        model = model._replace(emitting=padded(model.emitting, len(model.emitting), 0.0))
         lattice = model.lattice()
 
         def add_up(tokens: slice, block: np.ndarray, first: int) -> np.ndarray:
@@ -194,13 +197,17 @@ class HMM(BaseEstimator):
         return np.asarray(names)
 
     def _read(self, symbols: Any, lengths: Any) -> tuple[Parameters, np.ndarray, np.ndarray]:
+        """The model with its emissions not yet padded, their row for each token, and offsets."""
         start, transitions, emissions = map(self._attribute, "ste")
         n_symbols = emissions.shape[1]
         codes = encode_symbols(symbols, n_symbols, self._names(n_symbols))[0]
         if len(codes) < n_symbols:  # then a row per token is the smaller table
             emissions, codes = emissions[:, codes], np.arange(len(codes))
-        model = Parameters(start, transitions, padded(emissions.T, emissions.shape[1], 0.0))
-        return model, codes, check_lengths(lengths, len(codes))
+        return (
+            Parameters(start, transitions, emissions.T),
+            codes,
+            check_lengths(lengths, len(codes)),
+        )
 
     def _initial(self, symbols: Any) -> tuple[Parameters, np.ndarray, np.ndarray | None]:
         """The model that fitting starts from, the symbols' codes, and the codes' strings."""
@@ -230,6 +237,15 @@ class HMM(BaseEstimator):
         return Parameters(given["s"], given["t"], padded(given["e"].T, size, 0.0)), codes, names
 
 
-def _log_emitting(model: Parameters) -> np.ndarray:
-    with np.errstate(divide="ignore"):
-        return np.log(model.emitting[:, : len(model.start)], order="C")
+def _logs(chances: np.ndarray) -> np.ndarray:
+    """A C-contiguous table of logs. A large vocabulary's would take as long as decoding."""
+    logs = np.empty(chances.shape)
+
+    def fill(first: int, last: int) -> None:
+        rows = logs[first:last]
+        rows[:] = chances[first:last]
+        with np.errstate(divide="ignore"):
+            np.log(rows, out=rows)
+
+    map_ranges(fill, len(logs), _LOGS_PER_BLOCK // chances.shape[1])
+    return logs

@@ -74,7 +74,7 @@ def encode_symbols(
             f"symbols[{at}] is {numbers[at]}, but symbols must be whole numbers {wanted}."
             + (" To allow more, fit with a larger n_features." if n_symbols else "")
         )
-    return np.require(numbers, np.int64, "CAW"), None
+    return np.require(numbers, np.int64, ["C", "A", "W"]), None
 
 
 def _flat(symbols: Any) -> np.ndarray:

@@ -153,7 +153,7 @@ class HMMTagger(BaseEstimator):
             lattice = Lattice(*map(np.log, (moves[:-1, :-1], moves[-1, :-1], moves[:-1, -1])))
             decoder = self._decoder = model, lattice, model.lexicon.tables()
         model, lattice, tables = decoder
-        codes = np.empty(len(sentences.tokens), np.int64)
+        codes = np.empty(sentences.offsets[-1], np.int64)
 
         def decode(tokens: slice, offsets: np.ndarray, first: int) -> np.ndarray:
             if not offsets[-1]:

@@ -72,7 +72,7 @@ def expect(model: Parameters, blocks: list[Block]) -> Counts:
     """Blocks are added in order, so the sums are the same on any number of threads."""
     count = partial(_count_block, model, model.lattice())
     total, emitted = 0.0, np.zeros(model.emitting.shape)
-    moves = np.zeros((len(model.start) + 1, emitted.shape[1]))
+    moves = np.zeros((len(model.start) + 1, model.emitting.shape[1]))
     for at in range(0, len(blocks), _BLOCKS_PER_WAVE):
         wave = blocks[at : at + _BLOCKS_PER_WAVE]
         for block, counts in zip(wave, map_blocks(count, wave), strict=True):
