@@ -2,7 +2,6 @@
 
 import random
 
-import numpy as np
 import pycrfsuite
 import pytest
 from nltk.tag import perceptron
@@ -13,14 +12,15 @@ from fastnlpml.sequence import CRF, GreedyTagger, PerceptronTagger, Templates
 from tests import corpora
 from tests.chunking import TEMPLATES, feature_strings
 
-CRFSUITE = "python-crfsuite, with feature building"
+CRFSUITE = "python-crfsuite with feature building"
 
 
-def tag_with_nltk(train, test):
+def train_nltk(sentences, tags, n_passes):
     random.seed(0)
     tagger = perceptron.PerceptronTagger(load=False)
-    tagger.train([list(zip(*pair, strict=True)) for pair in zip(*train, strict=True)], nr_iter=5)
-    return [[tag for _, tag in tagger.tag(sentence)] for sentence in test]
+    pairs = [list(zip(*pair, strict=True)) for pair in zip(sentences, tags, strict=True)]
+    tagger.train(pairs, nr_iter=n_passes)
+    return lambda test: [[tag for _, tag in tagger.tag(sentence)] for sentence in test]
 
 
 def tag_with_crfsuite(path, features_of, train, test, algorithm="lbfgs", **params):
@@ -61,27 +61,48 @@ def quality_job(job, title, metric, gold, ours, peers, *, floor, slack=0.0):
         return metrics.score(metric, gold, tags)
 
     def check(ours, theirs):
-        assert np.array_equal(*([len(tags) for tags in side] for side in (ours, theirs)))
+        assert list(map(len, ours)) == list(map(len, theirs))
         if corpora.available():
             assert grade(ours) >= max(floor, grade(theirs) - slack)
 
     job(title, ours=ours, peers=peers, check=check, quality={metric.replace("_", " "): grade})
 
 
+@pytest.fixture(scope="module")
+def nltk_tagger():
+    """NLTK's default of five passes takes longer than all the rest, so it is not timed."""
+    return train_nltk(*data.ewt("train"), n_passes=5)
+
+
 @pytest.mark.parametrize(
-    ("name", "model", "floor"),
-    [
-        ("CRF", CRF(features="pos"), 0.943),
-        ("GreedyTagger, 5 passes", GreedyTagger(features="pos", max_iter=5), 0.938),
-    ],
-    ids=["crf", "greedy"],
+    ("kind", "floor"), [(CRF, 0.943), (PerceptronTagger, 0.938), (GreedyTagger, 0.938)]
 )
-def test_upos(job, name, model, floor):
+def test_upos_tagging(job, nltk_tagger, kind, floor):
+    model, (test, gold) = kind(features="pos").fit(*data.ewt("train")), data.ewt("test")
+    quality_job(
+        job,
+        f"UPOS tagging, English EWT test: `{kind.__name__}`",
+        "token_accuracy",
+        gold,
+        lambda: model.predict(test),
+        {"nltk PerceptronTagger, trained beforehand": lambda: nltk_tagger(test)},
+        floor=floor,
+    )
+
+
+def test_upos_training(job):
     train, (test, gold) = data.ewt("train"), data.ewt("test")
-    ours = lambda: model.fit(*train).predict(test)  # noqa: E731
-    peers = {"nltk PerceptronTagger, 5 passes": lambda: tag_with_nltk(train, test)}
-    title = f"UPOS on English EWT, training and tagging: {name}"
-    quality_job(job, title, "token_accuracy", gold, ours, peers, floor=floor)
+
+    def accuracy(predict):
+        return metrics.score("token_accuracy", gold, predict(test))
+
+    job(
+        "UPOS training, English EWT: `GreedyTagger`, 2 passes",
+        ours=lambda: GreedyTagger(features="pos", max_iter=2).fit(*train).predict,
+        peers={"nltk PerceptronTagger, 2 passes": lambda: train_nltk(*train, n_passes=2)},
+        check=lambda ours, theirs: not corpora.available() or accuracy(ours) >= accuracy(theirs),
+        quality={"token accuracy": accuracy},
+    )
 
 
 def test_entities(job, tmp_path):

@@ -18,7 +18,7 @@ _WORK_PER_CALL = 1 << 28  # in scores added, between chances for Ctrl-C
 
 
 class PerceptronTrainer:
-    """After `run`, ``n_steps`` is the length of the average and ``mistakes`` has a count per pass."""
+    """After `run`, ``n_steps`` is the average's length and ``mistakes`` has each pass's."""
 
     def __init__(self, max_iter: Any, random_state: Any, n_labels: int) -> None:
         self._n_passes = check_integer(max_iter, "max_iter", 1)

@@ -102,7 +102,7 @@ def decide(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each token's label, and each sentence's score, which is -inf if every path is forbidden.
 
-    ``history`` is the offsets, labels and weights of the history's attributes. ``moves[last, label]``
+    ``history`` is the offsets, labels and weights of its attributes. ``moves[last, label]``
     is 0 or -inf, or ``moves`` is empty to allow everything. The emissions are overwritten.
     """
     starts, labels, weights = history

@@ -9,7 +9,7 @@ from fastnlpml._runtime.jit import kernel
 def add_listed_scores(
     indptr: np.ndarray, ids: np.ndarray, values: np.ndarray, listed: tuple, scores: np.ndarray
 ) -> None:
-    """scores[token, label] += value * weight. ``listed`` is the weights' offsets, labels, values."""
+    """scores[token, label] += value * weight. ``listed`` is (offsets, labels, weights)."""
     starts, labels, weights = listed
     for token in range(len(scores)):
         for at in range(indptr[token], indptr[token + 1]):

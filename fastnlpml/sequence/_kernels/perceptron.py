@@ -1,6 +1,6 @@
 """The structured perceptron (Collins, 2002).
 
-For each sentence: weights += features(right path) - features(best path). Where some labels are open,
+Per sentence: weights += features(right path) - features(best path). Where some labels are open,
 the right path is the best one that agrees with the rest.
 """
 

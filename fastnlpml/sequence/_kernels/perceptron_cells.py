@@ -145,7 +145,7 @@ def correct(
     n_used: int,
     width: int,
 ) -> tuple[tuple, int]:
-    """Move some attributes' weights from one label to another. Returns the cells, and those used."""
+    """Move some attributes' weights from one label to another. Returns cells and n_used."""
     roomy = _with_room(cells, n_used, n_used + 2 * width * (last - first))
     _, weights, totals = roomy
     end = n_used
