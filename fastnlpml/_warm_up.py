@@ -41,6 +41,7 @@ def warm_up(*, progress: bool = False) -> None:
         _decode_lattices,
         _score_sentences,
         _train_perceptrons,
+        _train_crfs,
         _segment,
     )
     with progress_bar(check_flag(progress, "progress"), "Compiling", len(jobs)) as advance:
@@ -139,3 +140,10 @@ def _decode_lattices(texts: list[str]) -> None:
     sequence.HMM(2, n_iter=1).fit(_labels(3)).sample()
     sentences = [text.split() for text in texts[:2]]
     sequence.HMMTagger().fit(sentences, sentences).predict(sentences)
+
+
+def _train_crfs(texts: list[str]) -> None:
+    sentences = [line.split() for line in texts[:20]]
+    tags = [[len(word) % 2 for word in sentence] for sentence in sentences]
+    for c1 in (0.0, 0.1):
+        sequence.CRF("ner", c1=c1, max_iter=3).fit(sentences, tags).predict_n_best(sentences)
