@@ -96,7 +96,7 @@ def _find_cell(
         if labels[cell] == label:
             return cell, n_used
     if count == 0 or (count >= _FIRST_ROOM and count & (count - 1) == 0):
-        room = max(2 * count, _FIRST_ROOM)
+        room = 2 * count if count else _FIRST_ROOM
         is_row = _ROW_PER_LIST * room >= width
         for cell in range(start, start + count):
             moved = n_used + (labels[cell] if is_row else cell - start)

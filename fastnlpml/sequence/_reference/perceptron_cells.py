@@ -29,8 +29,8 @@ def token_features(attributes: tuple, token: int) -> tuple[np.ndarray, np.ndarra
 
 
 def add(matrices: np.ndarray, ids: np.ndarray, label: int, changes: np.ndarray, step: int) -> None:
-    np.add.at(matrices[0], (ids, label), changes)
-    np.add.at(matrices[1], (ids, label), changes * step)
+    np.add.at(matrices[0, :, label], ids, changes)
+    np.add.at(matrices[1, :, label], ids, changes * step)
 
 
 def mean_weights(
