@@ -88,7 +88,8 @@ class SentenceSplitter(PieceTagger):
         codes = decoder.decode(_columns(folded, edges, paragraphs))
         lasts = np.flatnonzero((codes == END) | (codes == SINGLE))
         starts, stops = places[np.append(0, lasts + 1)[:-1], 0].tolist(), places[lasts, 1].tolist()
-        text = str(texts.data[texts.offsets[0] : texts.offsets[-1]], "utf-8", "surrogatepass")
+        data = texts.data[texts.offsets[0] : texts.offsets[-1]]
+        text = data.tobytes().decode("utf-8", "surrogatepass")
         sentences = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
         return per_sentence(sentences, np.searchsorted(lasts, firsts))
 

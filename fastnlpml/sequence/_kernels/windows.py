@@ -20,12 +20,12 @@ def add_windows(
     """
     unknown, width = len(weights) - 1, len(rows) * N_TAGS
     for token in range(len(places)):
-        coming = min(np.int64(ids[np.uintp(min(places[token] + _AHEAD, len(ids) - 1))]), unknown)
+        coming = min(int(ids[np.uintp(min(places[token] + _AHEAD, len(ids) - 1))]), unknown)
         prefetch(weights, coming * width)
         prefetch(weights, coming * width + width - 1)
         total = load(scores, token * N_TAGS, N_TAGS)
         for template in range(len(rows)):
-            window = min(np.int64(ids[np.uintp(places[token] + rows[template])]), unknown)
+            window = min(int(ids[np.uintp(places[token] + rows[template])]), unknown)
             own = load(weights, window * width + template * N_TAGS, N_TAGS)
             total = total + convert(own, np.float64)
         store(scores, token * N_TAGS, total)

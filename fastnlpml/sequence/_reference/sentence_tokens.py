@@ -43,7 +43,8 @@ def _describe(letters: str, forms: list[bytes]) -> tuple[int, int, bytes]:
 def find_sentence_tokens(
     text: np.ndarray, offsets: np.ndarray, table: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    folded, places, paragraphs, firsts, position = bytearray(), [], [], [0], 0
+    folded, paragraphs, firsts, position = bytearray(), [], [0], 0
+    places: list[tuple[int, int]] = []
     columns: list[list[tuple[int, int]]] = []
     for first, last in pairwise(offsets.tolist()):
         characters, letters, forms = read(text, first, last, table)
