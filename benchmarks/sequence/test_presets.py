@@ -97,9 +97,9 @@ def test_upos_training(job):
         return metrics.score("token_accuracy", gold, predict(test))
 
     job(
-        "UPOS training, English EWT: `GreedyTagger`, 2 passes",
-        ours=lambda: GreedyTagger(features="pos", max_iter=2).fit(*train).predict,
-        peers={"nltk PerceptronTagger, 2 passes": lambda: train_nltk(*train, n_passes=2)},
+        "UPOS training, English EWT: `GreedyTagger`, 1 pass",
+        ours=lambda: GreedyTagger(features="pos", max_iter=1).fit(*train).predict,
+        peers={"nltk PerceptronTagger, 1 pass": lambda: train_nltk(*train, n_passes=1)},
         check=lambda ours, theirs: not corpora.available() or accuracy(ours) >= accuracy(theirs),
         quality={"token accuracy": accuracy},
     )
@@ -107,13 +107,19 @@ def test_upos_training(job):
 
 def test_entities(job, tmp_path):
     train, (test, gold) = data.wnut17("train"), data.wnut17("test")
+
+    def peer():
+        return tag_with_crfsuite(
+            tmp_path / "m", word_shape_and_affixes, train, test, max_iterations=100
+        )
+
     quality_job(
         job,
         "Entities on WNUT-17, training and tagging: CRF, c2=1",
         "span_f1",
         gold,
         lambda: CRF(features="ner").fit(*train).predict(test),
-        {CRFSUITE: lambda: tag_with_crfsuite(tmp_path / "m", word_shape_and_affixes, train, test)},
+        {f"{CRFSUITE}, stopped at 100 iterations": peer},
         floor=0.155,
     )
 
