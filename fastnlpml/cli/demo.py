@@ -3,6 +3,8 @@
 import gc
 import time
 from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -25,17 +27,17 @@ def demo() -> None:
 
     console = plain_console()
     console.print(f"Which subpackage of SciPy {scipy.__version__} is a docstring from?")
-    gc.disable()  # syntax trees hold no cycles, and searching them for some would double the time
-    try:
-        train, test = read_split(Path(scipy.__file__).parent)
-    finally:
-        gc.enable()
+    # Another process reads while this one imports. Syntax trees hold no cycles, and searching them
+    # for some would double its time.
+    with ProcessPoolExecutor(1, get_context("spawn"), initializer=gc.disable) as reader:
+        reading = reader.submit(read_split, Path(scipy.__file__).parent)
+        classifier = fastnlpml.classify.TextClassifier
+        train, test = reading.result()
     console.print(
         f"Training on {len(train.texts):,} docstrings; testing on {len(test.texts):,} from "
         f"{len(set(test.files))} other source files.\nA first run also compiles the kernels."
     )
 
-    classifier = fastnlpml.classify.TextClassifier
     # A first pass keeps compiling and loading out of the times of the second.
     loading = time.perf_counter()
     classifier().fit(train.texts, train.labels).predict(test.texts)
