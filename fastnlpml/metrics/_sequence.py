@@ -9,7 +9,7 @@ from scipy import sparse
 from fastnlpml._runtime.checks import check_choice
 from fastnlpml._runtime.ragged import offsets_of
 from fastnlpml.metrics._classification import Rate
-from fastnlpml.metrics._kernels import count_equal, count_words, shared_spans
+from fastnlpml.metrics._kernels.spans import count_equal, count_words, shared_spans
 from fastnlpml.metrics._metric import Metric
 from fastnlpml.metrics._schemes import SCHEMES
 from fastnlpml.metrics._spans import read_spans
