@@ -110,3 +110,24 @@ def _span_tags(states, n_types, n_inside):
             ]
         )
     return tags
+
+
+@functools.cache
+def wmt22():
+    """Return two references per segment and nine systems' output by name, or a stand-in."""
+    if corpora.available():
+        return corpora.wmt22()
+    rng, originals = np.random.default_rng(0), zipf_texts(1_984, 2, 17, seed=3).texts
+
+    def reworded(share):
+        """The originals, with this share of their words replaced by frequent ones."""
+        others = _vocabulary()[:1000]
+        return [
+            " ".join(others[int(x / share * 1000)] if x < share else word for word, x in draws)
+            for words in map(str.split, originals)
+            for draws in [zip(words, rng.random(len(words)), strict=True)]
+        ]
+
+    references = list(map(list, zip(reworded(0.15), reworded(0.15), strict=True)))
+    names = enumerate(corpora.WMT22_SYSTEMS)
+    return references, {name: reworded(0.25 + 0.005 * rank) for rank, name in names}

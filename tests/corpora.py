@@ -137,3 +137,24 @@ def ewt_paragraphs(split):
         elif line.startswith("# text = "):
             paragraphs[-1].append(line.removeprefix("# text = "))
     return list(filter(None, paragraphs))
+
+
+WMT22_SYSTEMS = [
+    "JDExploreAcademy",
+    "LT22",
+    "Lan-Bridge",
+    "Online-A",
+    "Online-B",
+    "Online-G",
+    "Online-W",
+    "Online-Y",
+    "PROMT",
+]
+
+
+@functools.cache
+def wmt22():
+    """Load German to English: references A and B of each segment, and each system's output."""
+    references = zip(*(lines(f"wmt22_de_en/ref.{name}.txt.xz") for name in "AB"), strict=True)
+    systems = {name: lines(f"wmt22_de_en/systems/{name}.txt.xz") for name in WMT22_SYSTEMS}
+    return list(map(list, references)), systems
