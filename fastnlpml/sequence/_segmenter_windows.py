@@ -15,7 +15,7 @@ from fastnlpml.sequence._features import Columns
 from fastnlpml.sequence._kernels.keys import add_keys, find_keys, hash_templates
 from fastnlpml.sequence._kernels.windows import N_TAGS, add_windows
 from fastnlpml.sequence._segmenter_codes import FREE
-from fastnlpml.sequence._template_features import TemplateFeaturizer, _key_slots, _Program
+from fastnlpml.sequence._template_features import Program, TemplateFeaturizer, key_slots
 from fastnlpml.text._strings import StringTable
 
 UNITS_PER_BLOCK = 12_000
@@ -38,7 +38,7 @@ class WindowDecoder:
         featurizer, pairs = self.chain.featurizer, self.chain.weights
         assert isinstance(featurizer, TemplateFeaturizer)
         self._program, self._strings = (
-            _Program(featurizer.templates),
+            Program(featurizer.templates),
             StringTable(featurizer.strings),
         )
         dense = np.zeros((featurizer.n_attributes, N_TAGS), np.float32)
@@ -56,10 +56,10 @@ class WindowDecoder:
             own = np.flatnonzero(np.isin(featurizer.origins, numbers))
             places = own * featurizer.parts.shape[1]
             keys = _hash(featurizer.parts.flatten(), places, np.arange(len(shape)))
-            ids, firsts = add_keys(_key_slots(keys[:0], len(keys)), keys, 0)
+            ids, firsts = add_keys(key_slots(keys[:0], len(keys)), keys, 0)
             weights = np.zeros((len(firsts) + 1, len(rows), N_TAGS), np.float32)
             weights[ids, np.searchsorted(numbers, featurizer.origins[own])] = dense[own]
-            slots = _key_slots(keys[firsts], len(firsts))
+            slots = key_slots(keys[firsts], len(firsts))
             self._windows.append(_Window(views, steps, rows, slots, weights))
 
     def decode(self, X: Columns, fixed: np.ndarray | None = None) -> np.ndarray:

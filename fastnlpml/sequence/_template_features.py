@@ -26,7 +26,7 @@ from fastnlpml.text._unicode import character_table
 _BOUNDARY = SKIP - 1 - MAX_REACH  # plus the distance past the end, or less that before the start
 
 
-class _Program:
+class Program:
     """Templates in the form that the kernels take."""
 
     def __init__(self, templates: Templates) -> None:
@@ -90,7 +90,7 @@ def _word_list(classes: dict[str, str]) -> tuple[StringTable, Spans]:
     return StringTable(words, np.tile(np.arange(len(classes)), 2)), Spans(names.data, names.spans())
 
 
-def _key_slots(keys: np.ndarray, room: int) -> np.ndarray:
+def key_slots(keys: np.ndarray, room: int) -> np.ndarray:
     slots = np.zeros((1 << (2 * room).bit_length(), 2), np.uint64)
     add_keys(slots, keys, 0)
     return slots
@@ -115,20 +115,20 @@ class TemplateFeaturizer:
     def learn(
         cls, templates: Templates, blocks: Iterable[Any]
     ) -> tuple["TemplateFeaturizer", Attributes]:
-        program, strings = _Program(templates), StringTable()
+        program, strings = Program(templates), StringTable()
         n_templates, widths = len(program.seeds), np.diff(program.starts)
         # Each template's macros, with its last repeated to fill the row.
         macros = program.starts[:-1, None] + np.minimum(
             np.arange(widths.max()), widths[:, None] - 1
         )
         keys, origins, parts, found = [np.empty(0, np.uint64)], [], [], []
-        slots, n_ids = _key_slots(keys[0], 0), 0
+        slots, n_ids = key_slots(keys[0], 0), 0
         for block in blocks:
             values, places, shifts = program.read(block, strings.add)
             own = hash_templates(values, places, program.seeds, program.starts, shifts).ravel()
             check_term_count(most := n_ids + len(own))
             if 1.5 * most >= len(slots):
-                slots = _key_slots(np.concatenate(keys), most)
+                slots = key_slots(np.concatenate(keys), most)
             ids, firsts = add_keys(slots, own, n_ids)
             n_ids += len(firsts)
             tokens, used = np.divmod(firsts, n_templates)
@@ -148,11 +148,11 @@ class TemplateFeaturizer:
         return self.templates._has_transitions
 
     @cached_property
-    def _tables(self) -> tuple[_Program, StringTable, np.ndarray]:
+    def _tables(self) -> tuple[Program, StringTable, np.ndarray]:
         return (
-            _Program(self.templates),
+            Program(self.templates),
             StringTable(self.strings),
-            _key_slots(self.keys, len(self.keys)),
+            key_slots(self.keys, len(self.keys)),
         )
 
     def __getstate__(self) -> dict[str, Any]:

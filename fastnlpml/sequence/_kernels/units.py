@@ -19,7 +19,7 @@ from fastnlpml.sequence._segmenter_characters import (
 )
 from fastnlpml.sequence._segmenter_codes import BEGIN, END, FREE, INSIDE, SINGLE
 from fastnlpml.text._codes import PADDING
-from fastnlpml.text._kernels.fold import _encode, decode, width_of
+from fastnlpml.text._kernels.fold import decode, encode, width_of
 from fastnlpml.text._kernels.strings import copy_span
 from fastnlpml.text._unicode import CODE_MASK
 
@@ -29,9 +29,9 @@ _SPACE, _LINE_FEED, _RETURN = b" \n\r"
 @inline
 def write_entry(out: np.ndarray, to: int, entry: int) -> int:
     """Write what a table's entry is read as, in at most six bytes, and return the end."""
-    to = _encode(out, to, entry & CODE_MASK)
+    to = encode(out, to, entry & CODE_MASK)
     voicing = entry >> VOICING_SHIFT
-    return _encode(out, to, BEFORE_VOICING_MARKS + voicing) if voicing else to
+    return encode(out, to, BEFORE_VOICING_MARKS + voicing) if voicing else to
 
 
 @kernel

@@ -46,7 +46,7 @@ def decode(text: np.ndarray, at: int) -> int:
 
 
 @inline
-def _encode(out: np.ndarray, at: int, code: int) -> int:
+def encode(out: np.ndarray, at: int, code: int) -> int:
     if code < 0x80:
         out[at] = code
         return at + 1
@@ -138,7 +138,7 @@ def fold(
                 elif role == MARK and to > begin and out[to - 1] != SPACE:
                     role = LETTER
                 if role in (LETTER, SINGLE):
-                    to = _encode(out, to, code)
+                    to = encode(out, to, code)
                 if role != LETTER:
                     out[to] = SPACE
                     to += 1
