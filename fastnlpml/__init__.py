@@ -6,13 +6,45 @@ from importlib import import_module as _import_module
 __version__ = "0.1.0"
 
 # Names resolve on first use, so that importing the package loads no dependency.
-_PACKAGES = ("classify", "linear", "metrics", "naive_bayes", "stats", "text")
+_PACKAGES = (
+    "classify",
+    "linear",
+    "metrics",
+    "naive_bayes",
+    "plots",
+    "selection",
+    "sequence",
+    "stats",
+    "text",
+)
 _FUNCTIONS = {"threads": "_runtime.pool", "warm_up": "_warm_up"}
 
-__all__ = ["classify", "linear", "metrics", "naive_bayes", "stats", "text", "threads", "warm_up"]
+__all__ = [
+    "classify",
+    "linear",
+    "metrics",
+    "naive_bayes",
+    "plots",
+    "selection",
+    "sequence",
+    "stats",
+    "text",
+    "threads",
+    "warm_up",
+]
 
 if _typing.TYPE_CHECKING:
-    from fastnlpml import classify, linear, metrics, naive_bayes, stats, text
+    from fastnlpml import (
+        classify,
+        linear,
+        metrics,
+        naive_bayes,
+        plots,
+        selection,
+        sequence,
+        stats,
+        text,
+    )
     from fastnlpml._runtime.pool import threads
     from fastnlpml._warm_up import warm_up
 

@@ -6,7 +6,7 @@ Going through the public API compiles exactly the signatures that users' calls n
 import numpy as np
 from scipy import sparse
 
-from fastnlpml import linear, metrics, naive_bayes, sequence, stats, text
+from fastnlpml import linear, metrics, naive_bayes, selection, sequence, stats, text
 from fastnlpml._runtime.checks import check_flag
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.classify import TextClassifier
@@ -40,9 +40,11 @@ def warm_up(*, progress: bool = False) -> None:
         _resample,
         _decode_lattices,
         _score_sentences,
+        _score_numbers,
         _train_perceptrons,
         _train_crfs,
         _segment,
+        _cross_validate,
     )
     with progress_bar(check_flag(progress, "progress"), "Compiling", len(jobs)) as advance:
         for job in jobs:
@@ -119,6 +121,11 @@ def _score_sentences(texts: list[str]) -> None:
         metrics.score(name, [["B", "I", "O"]], [["B", "I", "O"]])
 
 
+def _score_numbers(texts: list[str]) -> None:
+    for name in ("roc_auc", "pearson", "spearman"):
+        stats.confidence_interval(name, _labels(2), _labels(7), n_resamples=20, random_state=0)
+
+
 def _segment(texts: list[str]) -> None:
     pieces = [text.split() for text in texts[:5]]
     sequence.Segmenter(pieces[0], max_iter=2).fit(pieces).segment(texts[:5])
@@ -147,3 +154,11 @@ def _train_crfs(texts: list[str]) -> None:
     tags = [[len(word) % 2 for word in sentence] for sentence in sentences]
     for c1 in (0.0, 0.1):
         sequence.CRF("ner", c1=c1, max_iter=3).fit(sentences, tags).predict_n_best(sentences)
+
+
+def _cross_validate(texts: list[str]) -> None:
+    bayes = naive_bayes.MultinomialNB()
+    for model in (TextClassifier(), TextClassifier(text.CountVectorizer(), bayes)):
+        selection.cross_validate(model, texts, _labels(2), cv=2)
+    counts = text.CountVectorizer().fit_transform(texts)
+    selection.cross_validate(bayes, counts, _labels(2), cv="loo")

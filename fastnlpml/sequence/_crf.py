@@ -102,6 +102,16 @@ class CRF(FeatureTagger):
 
         return list(chain.from_iterable(self._map_emissions(search, sentences, codes, progress)))
 
+    def _log_likelihoods(self, X: Any, y: Any) -> np.ndarray:
+        """ln P(tags | sentence) for each sentence."""
+        sentences, codes = self._read(X, y)
+
+        def log_z(fixed: np.ndarray | None) -> np.ndarray:
+            blocks = self._map_emissions(self._lattice().marginals, sentences, fixed, False)
+            return np.concatenate([sums for _, sums in blocks])
+
+        return log_z(codes) - log_z(None)
+
     def _fit_codes(
         self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False
     ) -> Self:

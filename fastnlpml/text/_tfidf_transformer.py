@@ -16,7 +16,10 @@ from fastnlpml.text._rows import csr_matrix_of, index_type
 
 
 class TfidfTransformer(
-    OneToOneFeatureMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None  # type: ignore[call-arg]
+    OneToOneFeatureMixin,
+    TransformerMixin,
+    BaseEstimator,
+    auto_wrap_output_keys=None,  # type: ignore[call-arg]
 ):
     """Weigh a matrix of counts by TF-IDF. A drop-in for scikit-learn's that also learns in parts.
 

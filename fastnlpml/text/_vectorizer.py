@@ -169,16 +169,24 @@ class Vectorizer(BaseEstimator):
         if np.dtype(self.dtype).kind not in "biuf" or np.dtype(self.dtype) == np.float16:
             raise ValueError(f"dtype must be a type of number that SciPy has; got {self.dtype!r}.")
 
+    def _differences(self, other: Any) -> list[str]:
+        """The parameters in which another vectorizer differs, or "type"."""
+
+        def plain(value: Any) -> Any:
+            return (
+                list(value) if isinstance(value, tuple) or getattr(value, "ndim", 0) == 1 else value
+            )
+
+        if type(other) is not type(self):
+            return ["type"]
+        ours = self.get_params(deep=False)
+        return [name for name, value in ours.items() if plain(value) != plain(getattr(other, name))]
+
     def _check_same_parameters(self, other: Any) -> None:
         if type(other) is not type(self):
             raise TypeError(f"Cannot merge a {type(other).__name__} into a {type(self).__name__}.")
-        for name, value in self.get_params().items():
-            ours, theirs = (
-                list(v) if isinstance(v, tuple) or getattr(v, "ndim", 0) == 1 else v
-                for v in (value, getattr(other, name))
-            )
-            if ours != theirs:
-                raise ValueError(f"Cannot merge vectorizers that differ in {name}.")
+        if names := self._differences(other):
+            raise ValueError(f"Cannot merge vectorizers that differ in {', '.join(names)}.")
 
     def _warn_of_idle_parameters(self) -> None:
         idle: dict[str, Any] = {}

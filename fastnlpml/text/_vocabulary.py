@@ -46,7 +46,9 @@ class Limits(NamedTuple):
     def columns_kept(self, tally: Tally) -> np.ndarray:
         """Which of a tally's columns to keep, in order."""
         keep = np.ones(tally.terms.n_columns, bool)
-        if not len(keep):
+        if tally.frequencies is not None:  # which may be those of only some of the texts
+            keep = tally.frequencies[:, 0] > 0
+        if not keep.any():
             raise ValueError(
                 "empty vocabulary; perhaps the documents only contain stop words or one-letter "
                 "words. For those, pass tokenizer='words'."

@@ -1,0 +1,24 @@
+"""Estimating how well a model will do, and choosing between models."""
+
+from fastnlpml.selection._cross_validation import (
+    CrossValidation,
+    cross_validate,
+    nested_cross_validate,
+)
+from fastnlpml.selection._curves import Curve, learning_curve, validation_curve
+from fastnlpml.selection._information import aic, bic
+from fastnlpml.selection._out_of_bag import BiasVariance, bias_variance, bootstrap_632
+
+__all__ = [
+    "BiasVariance",
+    "CrossValidation",
+    "Curve",
+    "aic",
+    "bias_variance",
+    "bic",
+    "bootstrap_632",
+    "cross_validate",
+    "learning_curve",
+    "nested_cross_validate",
+    "validation_curve",
+]

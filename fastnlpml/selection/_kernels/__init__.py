@@ -1,0 +1,1 @@
+"""Kernels for folds and for tuning weights, a file per job."""

@@ -1,0 +1,75 @@
+"""Taking one fold's rows and columns from the counts of all texts."""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import kernel
+
+
+@kernel
+def column_frequencies(
+    indptr: np.ndarray, columns: np.ndarray, counts: np.ndarray, rows: np.ndarray, n_columns: int
+) -> np.ndarray:
+    """(n_columns, 2): how many of ``rows`` have each column, and its total count in them."""
+    frequencies = np.zeros((n_columns, 2), np.int64)
+    for row in rows:
+        for at in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            frequencies[columns[at], 0] += 1
+            frequencies[columns[at], 1] += counts[at]
+    return frequencies
+
+
+@kernel
+def take_counts(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    numbers: np.ndarray,
+    unknown: int,
+    binary: bool,
+    new_columns: np.ndarray,
+    new_counts: np.ndarray,
+) -> np.ndarray:
+    """Write ``rows`` with each column renumbered, and return their indptr.
+
+    A column whose number is -1 is dropped, or counted under ``unknown`` unless that is -1 too. The
+    outputs need room for one entry more than the rows have.
+    """
+    new_indptr, to = np.zeros(len(rows) + 1, np.int64), np.uintp(0)
+    for index, row in enumerate(rows):
+        dropped = 0
+        for at in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            number = numbers[columns[at]]
+            new_columns[to], new_counts[to] = number, 1 if binary else counts[at]
+            to += np.uintp(number >= 0)
+            dropped += counts[at] * (number < 0)
+        new_columns[to], new_counts[to] = unknown, 1 if binary else dropped
+        to += np.uintp(dropped > 0 and unknown >= 0)
+        new_indptr[index + 1] = to
+    return new_indptr
+
+
+@kernel
+def held_out_scores(
+    indptr: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    owners: np.ndarray,
+    smoothed: np.ndarray,
+    alpha: np.ndarray,
+    totals: np.ndarray,
+) -> np.ndarray:
+    """Each row's log likelihood under the multinomial ``smoothed[owner]``, less the row itself.
+
+    That is the sum over t of x[t] ln(smoothed[owner, t] - x[t]), less |x| ln(totals[owner] - |x|).
+    ``smoothed`` is counts plus ``alpha``, below which rounding must not take it.
+    """
+    scores = np.empty(len(owners))
+    for row in range(len(owners)):
+        score, length, owner = 0.0, 0.0, np.uintp(owners[row])
+        for at in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
+            rest = max(smoothed[owner, columns[at]] - values[at], alpha[columns[at]])
+            score += values[at] * np.log(rest)
+            length += values[at]
+        scores[row] = score - length * np.log(totals[owner] - length)
+    return scores

@@ -1,0 +1,1 @@
+"""The selection kernels in plain NumPy, for the tests to compare with."""
