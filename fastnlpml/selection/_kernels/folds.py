@@ -4,6 +4,8 @@ import numpy as np
 
 from fastnlpml._runtime.jit import kernel
 
+_SAFE = 1e90  # three such factors cannot overflow
+
 
 @kernel
 def column_frequencies(
@@ -62,14 +64,23 @@ def held_out_scores(
     """Each row's log likelihood under the multinomial ``smoothed[owner]``, less the row itself.
 
     That is the sum over t of x[t] ln(smoothed[owner, t] - x[t]), less |x| ln(totals[owner] - |x|).
-    ``smoothed`` is counts plus ``alpha``, below which rounding must not take it.
+    ``smoothed`` is counts plus ``alpha``, below which rounding must not take it. A row's
+    columns are distinct.
     """
-    scores = np.empty(len(owners))
+    scores, later = np.empty(len(owners)), np.empty((len(alpha) + 1, 2))
     for row in range(len(owners)):
-        score, length, owner = 0.0, 0.0, np.uintp(owners[row])
+        score, length, product, n_later, owner = 0.0, 0.0, 1.0, np.uintp(0), np.uintp(owners[row])
+        # Most counts are 1, and their factors share a logarithm. The others are set aside.
         for at in range(np.uintp(indptr[row]), np.uintp(indptr[row + 1])):
             rest = max(smoothed[owner, columns[at]] - values[at], alpha[columns[at]])
-            score += values[at] * np.log(rest)
+            is_plain = (values[at] == 1) & (rest > 1 / _SAFE) & (rest < _SAFE)
+            later[n_later, 0], later[n_later, 1] = values[at], rest
+            n_later += np.uintp(not is_plain)
+            product *= rest * is_plain + (not is_plain)
             length += values[at]
-        scores[row] = score - length * np.log(totals[owner] - length)
+            if not _SAFE**-2 < product < _SAFE**2:
+                score, product = score + np.log(product), 1.0
+        for at in range(n_later):
+            score += later[at, 0] * np.log(later[at, 1])
+        scores[row] = score + np.log(product) - length * np.log(totals[owner] - length)
     return scores
