@@ -114,6 +114,12 @@ def _resample(texts: list[str]) -> None:
             stats.confidence_interval(
                 "macro_f1", gold, predicted, n_resamples=20, groups=groups, random_state=0
             )
+    stats.report(_labels(5), _labels(4), n_resamples=20, random_state=0)
+    systems = {"a": np.cos(values), "b": np.sin(values)}
+    for metric in ("mae", "pearson", "spearman"):
+        stats.compare(metric, values, systems, n_resamples=20, random_state=0)
+    many = {shift: np.cos(values + shift) for shift in range(8)}
+    stats.compare("mae", values, many, n_resamples=20, random_state=0)
 
 
 def _score_sentences(texts: list[str]) -> None:

@@ -26,6 +26,7 @@ RATES: dict[str, Callable[..., tuple[np.ndarray, np.ndarray]]] = {
     "specificity": lambda n, hits, gold, predicted: (n - gold - predicted + hits, n - gold),
     "npv": lambda n, hits, gold, predicted: (n - gold - predicted + hits, n - predicted),
 }
+RATES |= {"sensitivity": RATES["recall"], "ppv": RATES["precision"]}
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:

@@ -10,7 +10,28 @@ from fastnlpml.metrics._labels import check_labels, columns_of, encode_pair
 MAX_CLASSES = 32_768  # a matrix of 8 GiB
 
 
-def confusion_matrix(gold: Any, predicted: Any, *, labels: Any = None) -> np.ndarray:
+class ConfusionMatrix(np.ndarray):
+    """An array that knows its classes. One derived from it does not: its rows may be others."""
+
+    labels: list | None = None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array
+
+    def __reduce_ex__(self, protocol: Any) -> tuple:
+        return _with_labels, (np.asarray(self), self.labels)
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
+
+
+def _with_labels(counts: np.ndarray, labels: list | None) -> ConfusionMatrix:
+    matrix = counts.view(ConfusionMatrix)
+    matrix.labels = labels
+    return matrix
+
+
+def confusion_matrix(gold: Any, predicted: Any, *, labels: Any = None) -> ConfusionMatrix:
     """Count the items of each gold class (rows) by their predicted class (columns).
 
     Parameters
@@ -25,6 +46,7 @@ def confusion_matrix(gold: Any, predicted: Any, *, labels: Any = None) -> np.nda
     ndarray of int64
         (n_classes, n_classes). For lists of labels it is (n_classes, 2, 2): a matrix
         ``[[true negatives, false positives], [false negatives, true positives]]`` per class.
+        Its attribute ``labels`` lists the classes, for ``plots.confusion_matrix`` to name them.
 
     Examples
     --------
@@ -38,15 +60,15 @@ def confusion_matrix(gold: Any, predicted: Any, *, labels: Any = None) -> np.nda
     gold, predicted = pair.gold, pair.predicted
     if chosen:
         gold, predicted = (matrix[:, columns_of(pair, chosen)] for matrix in (gold, predicted))
-    n_items, n_classes = gold.shape
+    (n_items, n_classes), classes = gold.shape, chosen or pair.classes
     if pair.multilabel:
         hits = (gold * predicted).sum(axis=0)
         misses, false_alarms = gold.sum(axis=0) - hits, predicted.sum(axis=0) - hits
         cells = [n_items - hits - misses - false_alarms, false_alarms, misses, hits]
-        return np.column_stack(cells).astype(np.int64).reshape(n_classes, 2, 2)
+        return _with_labels(np.column_stack(cells).astype(np.int64).reshape(-1, 2, 2), classes)
     if n_classes > MAX_CLASSES:
         raise ValueError(
             f"There are {n_classes:,} classes, and a confusion matrix holds at most "
             f"{MAX_CLASSES:,}. Choose some with labels=[...]."
         )
-    return (gold.T @ predicted).astype(np.int64).toarray(order="C")
+    return _with_labels((gold.T @ predicted).astype(np.int64).toarray(order="C"), classes)

@@ -40,6 +40,21 @@ def encode_pair(gold: Any, predicted: Any, extra: Iterable = ()) -> LabelPair:
             "gold and predicted are lists of 0s and 1s, all as long as each other. Pass NumPy "
             "arrays if they are indicator matrices, or a set per item if 0 and 1 are labels."
         )
+    return _encode(first, second, extra)
+
+
+def encode_gold(gold: Any, extra: Iterable = ()) -> LabelPair:
+    """Encode one checked column, as a pair with itself."""
+    column = _read(gold, "gold")
+    if _could_be_indicators(column, gold):
+        raise ValueError(
+            "gold has lists of 0s and 1s, all as long as each other. Pass a NumPy array if it is "
+            "an indicator matrix, or a set per item if 0 and 1 are labels."
+        )
+    return _encode(column, column, extra)
+
+
+def _encode(first: _Column, second: _Column, extra: Iterable) -> LabelPair:
     found = dict.fromkeys(chain(first.labels, second.labels, extra))
     try:
         classes = sorted(found)
@@ -61,7 +76,8 @@ def encode_pair(gold: Any, predicted: Any, extra: Iterable = ()) -> LabelPair:
             matrix.data[:] = 1
         return matrix
 
-    return LabelPair(classes, indicators(first), indicators(second), multilabel)
+    gold = indicators(first)
+    return LabelPair(classes, gold, gold if second is first else indicators(second), multilabel)
 
 
 def confusion_cells(pair: LabelPair) -> tuple[LabelPair, np.ndarray]:

@@ -19,6 +19,8 @@ class Metric:
     name : str
         By default, the name of the class.
     higher_is_better : bool
+    takes_probabilities : bool
+        Whether a prediction is a row of ``predict_proba`` rather than a label.
 
     Examples
     --------
@@ -36,6 +38,7 @@ class Metric:
 
     name: str = "Metric"
     higher_is_better: bool = True
+    takes_probabilities: bool = False
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -218,3 +218,21 @@ def test_bad_options(name, options, message):
 def test_a_confusion_matrix_too_large_to_hold_is_refused():
     with pytest.raises(ValueError, match="40,000 classes"):
         confusion_matrix(np.arange(40_000), np.arange(40_000))
+
+
+def test_sensitivity_and_ppv_are_recall_and_precision():
+    gold, predicted = [1, 1, 1, 0, 0], [1, 0, 0, 1, 0]
+    assert score("sensitivity", gold, predicted) == 1 / 3
+    assert score("ppv", gold, predicted) == 1 / 2
+
+
+def test_a_confusion_matrix_knows_its_classes_and_behaves_as_an_array():
+    matrix = confusion_matrix(["b", "a", "a"], ["b", "b", "a"])
+    assert matrix.labels == pickle.loads(pickle.dumps(matrix)).labels == ["a", "b"]
+    assert confusion_matrix(["a"], ["b"], labels=["b", "a"]).labels == ["b", "a"]
+    assert matrix[::-1].labels is None
+    assert type(matrix / 2) is type(matrix.sum(axis=0)) is np.ndarray
+    assert type(matrix.sum()) is type(matrix.trace()) is type(matrix[0, 0]) is np.int64
+    assert repr(matrix) == repr(np.array([[1, 1], [0, 1]]))
+    matrix += 1
+    assert matrix.labels == ["a", "b"]

@@ -1,0 +1,129 @@
+"""Metrics of a ranked list of documents per query, by trec_eval's conventions."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Set
+from itertools import compress, count
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastnlpml.metrics._metric import Metric
+
+_PADDING = -1  # what a search puts after its last hit
+_REAL = (int, float, np.bool_, Real)  # the abstract class is slow to check, so it comes last
+
+
+class _RankingMetric(Metric):
+    """The mean over queries of a score of the top documents. A grade above 0 is relevant."""
+
+    _depth: int | None = None
+
+    def _of_query(self, gains: dict, ranking: list, ranks: Iterable[int]) -> float:
+        """``gains`` has the relevant documents, and ``ranks`` their places in ranking, from 1."""
+        raise NotImplementedError
+
+    def statistics(self, gold: Any, predicted: Any) -> list[float]:
+        scores, kinds = [], {}
+        for query, (grades, documents) in enumerate(zip(gold, predicted, strict=True)):
+            gains, ranking = _gains(grades, query), _ranking(documents, query, self._depth)
+            ranks = compress(count(1), map(gains.__contains__, ranking))
+            scores.append(self._of_query(gains, ranking, ranks) if gains else 0.0)
+            if gains and ranking and ranking[0] != _PADDING:
+                judged = next(iter(gains))
+                kinds[isinstance(judged, str) == isinstance(ranking[0], str)] = judged, ranking[0]
+        if list(kinds) == [False] and not any(scores):
+            judged, ranked = kinds[False]
+            raise TypeError(
+                f"gold names documents like {judged!r:.60}, but predicted like {ranked!r:.60}, so "
+                "none can match. Use strings in both, or numbers in both."
+            )
+        return scores
+
+
+class _CutMetric(_RankingMetric):
+    def __init__(self, depth: int, /) -> None:
+        self.name, self._depth = f"{self.name}@{depth}", depth
+
+
+class Ndcg(_CutMetric):
+    """The sum of grade / log2(rank + 1), as a share of the best possible."""
+
+    name = "ndcg"
+
+    def _of_query(self, gains: dict, ranking: list, ranks: Iterable[int]) -> float:
+        best = sorted(gains.values(), reverse=True)[: self._depth]
+        ideal = sum(float(gain) / math.log2(rank + 1) for rank, gain in enumerate(best, 1))
+        return sum(float(gains[ranking[rank - 1]]) / math.log2(rank + 1) for rank in ranks) / ideal
+
+
+class RecallAt(_CutMetric):
+    """The share of the relevant documents that are in the top K."""
+
+    name = "recall"
+
+    def _of_query(self, gains: dict, ranking: list, ranks: Iterable[int]) -> float:
+        return len(list(ranks)) / len(gains)
+
+
+class AveragePrecision(_RankingMetric):
+    """The mean precision at each relevant document, which is 0 for one that is not ranked."""
+
+    name = "map"
+
+    def _of_query(self, gains: dict, ranking: list, ranks: Iterable[int]) -> float:
+        return sum(hits / rank for hits, rank in enumerate(ranks, 1)) / len(gains)
+
+
+class ReciprocalRank(_RankingMetric):
+    """One over the rank of the first relevant document, or 0 if there is none."""
+
+    name = "mrr"
+
+    def _of_query(self, gains: dict, ranking: list, ranks: Iterable[int]) -> float:
+        return 1 / next(iter(ranks), math.inf)
+
+
+def _gains(grades: Any, query: int) -> dict:
+    if isinstance(grades, Set):
+        return dict.fromkeys(grades, 1)
+    if not isinstance(grades, Mapping):
+        raise TypeError(
+            f"gold[{query}] is {grades!r:.60}. Pass {{document: grade}} for each query, or the set "
+            "of its relevant documents."
+        )
+    for document, grade in grades.items():
+        if not (isinstance(grade, _REAL) and -math.inf < grade < math.inf):
+            raise ValueError(
+                f"gold[{query}][{document!r:.60}] is {grade!r:.60}. A grade is a finite number."
+            )
+    return {document: grade for document, grade in grades.items() if grade > 0}
+
+
+def _ranking(documents: Any, query: int, depth: int | None) -> list:
+    if isinstance(documents, np.ndarray):
+        documents = (documents[:depth] if documents.ndim else documents).tolist()
+    if not isinstance(documents, list):
+        if isinstance(documents, str | bytes | Mapping | Set) or not isinstance(
+            documents, Iterable
+        ):
+            raise TypeError(
+                f"predicted[{query}] is {documents!r:.60}. Pass a list of documents, best first."
+            )
+        documents = list(documents)
+    ranking = documents[:depth]
+    try:
+        n_repeats = len(ranking) - len(set(ranking))
+    except TypeError:
+        raise TypeError(
+            f"predicted[{query}] is {ranking!r:.60}. Name each document by a string or a number."
+        ) from None
+    if n_repeats:
+        for document, times in Counter(ranking).items():
+            if times > 1 and document != _PADDING:
+                raise ValueError(
+                    f"predicted[{query}] has the document {document!r:.60} {times} times. Rank "
+                    "each once, and pass documents rather than their scores."
+                )
+    return ranking

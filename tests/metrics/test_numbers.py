@@ -1,0 +1,206 @@
+"""Metrics of probabilities and numbers, against scikit-learn and SciPy."""
+
+from decimal import Decimal
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import pearsonr, spearmanr
+from sklearn import metrics as peer
+
+from fastnlpml import stats
+from fastnlpml.metrics import Metric, get, score
+from fastnlpml.metrics._metric import item_statistics
+from tests.equivalence import on_each_thread_count, read_only, strided
+
+close = partial(pytest.approx, rel=1e-11, abs=1e-14)
+
+
+def classified(n_classes, n_items=200, seed=0):
+    """Labels, and probabilities with many ties."""
+    rng = np.random.default_rng(seed)
+    codes = rng.choice(n_classes, n_items, p=rng.dirichlet(np.full(n_classes, 9)))
+    votes = rng.integers(1, 9, (n_items, n_classes)) + 3 * np.eye(n_classes)[codes]
+    return np.array([f"c{code}" for code in codes]), votes / votes.sum(axis=1, keepdims=True)
+
+
+def rated(n_items=200, seed=0):
+    rng = np.random.default_rng(seed)
+    gold = rng.integers(0, 11, n_items) / 2
+    return gold, (gold + rng.normal(size=n_items)).round(1)
+
+
+def ovr(gold, predicted, **options):
+    return peer.roc_auc_score(gold, predicted, multi_class="ovr", **options)
+
+
+CASES = {
+    "log_loss": (get("log_loss"), partial(classified, 4), peer.log_loss),
+    "auc": (get("roc_auc"), partial(classified, 2), lambda g, p: ovr(g, p[:, 1])),
+    "macro auc": (get("roc_auc"), partial(classified, 4), ovr),
+    "weighted auc": (
+        get("roc_auc", average="weighted"),
+        partial(classified, 4),
+        partial(ovr, average="weighted"),
+    ),
+    "one class's auc": (
+        get("roc_auc", positive="c2"),
+        partial(classified, 4),
+        lambda g, p: ovr(g == "c2", p[:, 2]),
+    ),
+    "mse": (get("mse"), rated, peer.mean_squared_error),
+    "mae": (get("mae"), rated, peer.mean_absolute_error),
+    "pearson": (get("pearson"), rated, lambda g, p: pearsonr(g, p).statistic),
+    "spearman": (get("spearman"), rated, lambda g, p: spearmanr(g, p).statistic),
+}
+each_case = pytest.mark.parametrize(("metric", "make", "expected"), CASES.values(), ids=CASES)
+
+
+@each_case
+def test_scores_equal_the_peers_in_any_container(metric, make, expected):
+    gold, predicted = make()
+    frame = pd.Series if predicted.ndim == 1 else pd.DataFrame
+    for form in (np.asarray, np.ndarray.tolist, list, iter, strided, read_only, frame):
+        assert score(metric, gold, form(predicted)) == close(expected(gold, predicted))
+
+
+@each_case
+def test_weights_pick_a_resample_a_system_or_a_mix_from_pooled_items(metric, make, expected):
+    (gold, first), rng = make(), np.random.default_rng(1)
+    second, n = np.where(rng.random(200) < 0.5, first.T, make(seed=1)[1].T).T, 200
+    gold, predicted = np.tile(gold, 2), np.concatenate([first, second])
+    rows = item_statistics(metric, gold, predicted).rows
+    samples = [np.arange(n), n + np.arange(n), np.arange(n) + n * rng.integers(2, size=n)]
+    samples.append(n + rng.integers(n, size=n))
+    weights = np.array([np.bincount(sample, minlength=2 * n) for sample in samples], float)
+    wanted = [expected(gold[sample], predicted[sample]) for sample in samples]
+    assert metric.from_weights(rows, weights) == close(wanted)
+    assert metric.from_weights(rows[n:], weights[3:, n:]) == close(wanted[3:])
+
+
+@pytest.mark.parametrize("case", ["macro auc", "pearson", "spearman"])
+def test_identical_systems_score_the_same_bits_and_threads_change_none(case):
+    metric, make, _ = CASES[case]
+    gold, predicted = make(n_items=1003)
+    rows = item_statistics(metric, np.tile(gold, 2), np.concatenate([predicted] * 2)).rows
+    scores = metric.from_weights(rows, np.eye(2).repeat(1003, axis=1))
+    assert scores.tolist() == [score(metric, gold, predicted)] * 2
+    run = partial(stats.confidence_interval, metric, gold, predicted, n_resamples=300)
+    first, *others = on_each_thread_count(partial(run, random_state=0))
+    assert first.low < first.value < first.high
+    for other in others:
+        np.testing.assert_array_equal(other.distribution, first.distribution)
+
+
+@pytest.mark.parametrize(("name", "rule"), [("roc_auc", 0.5), ("pearson", 0), ("spearman", 0)])
+def test_degenerate_samples_follow_the_rule(name, rule):
+    assert score(name, [1, 1, 1], [0.1, 0.5, 0.7]) == score(name, [0], [0.3]) == rule
+    assert score(name, [0, 1, 1], [0.1, 0.1, 0.1]) == rule
+    estimate = stats.confidence_interval(name, [0, 1], [0.1, 0.7], n_resamples=99, random_state=0)
+    assert set(estimate.distribution) == {rule, 1}
+
+
+def test_a_class_that_gold_lacks_is_left_out_of_the_mean_auc():
+    gold, predicted = classified(3)
+    padded = np.column_stack([predicted[:, ::-1], np.zeros(len(gold))])
+    for name, expected in (("roc_auc", ovr), ("log_loss", peer.log_loss)):
+        metric = get(name, labels=np.array(["c2", "c1", "c0", "absent"]))
+        assert score(metric, gold, padded) == close(expected(gold, predicted))
+
+
+def test_one_number_per_item_is_for_the_second_class():
+    gold, predicted = classified(2)
+    for name in ("log_loss", "roc_auc"):
+        assert get(name).takes_probabilities
+        expected = close(score(name, gold, predicted))
+        assert score(name, gold, predicted[:, 1]) == expected
+        assert score(get(name, labels=["c1", "c0"]), gold, 1 - predicted[:, 1]) == expected
+    assert score(get("roc_auc", positive="c0"), gold, -predicted[:, 1]) == expected
+    assert score("log_loss", [True], [0.25]) == score("log_loss", [0], [0.75]) == close(np.log(4))
+    assert score("roc_auc", [0, 1, 0], [-np.inf, np.inf, 3]) == 1
+    assert not Metric.takes_probabilities
+
+
+def test_auc_of_lists_of_labels():
+    rng = np.random.default_rng(0)
+    gold, predicted = rng.integers(2, size=(50, 3)), rng.random((50, 3))
+    lists = [["abc"[code] for code in np.flatnonzero(row)] for row in gold]
+    for form in (gold, lists):
+        assert score("roc_auc", form, predicted) == close(peer.roc_auc_score(gold, predicted))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_log_loss_of_a_certain_mistake_is_clipped(dtype):
+    predicted = np.array([[1, 0], [0, 1], [0.5, 0.5]], dtype)
+    assert score("log_loss", [1, 1, 0], predicted) == pytest.approx(
+        peer.log_loss([1, 1, 0], predicted)
+    )
+    with pytest.warns(UserWarning, match=r"predicted\[0\] sums to 0.5"):
+        score("log_loss", [1, 1, 0], predicted / 2)
+
+
+def test_errors_of_several_columns_and_of_other_types():
+    gold, predicted = (side.reshape(-1, 4) for side in rated())
+    assert score("mse", gold, predicted) == close(peer.mean_squared_error(gold, predicted))
+    assert score("mae", np.array([1], np.uint8), np.array([3], np.uint8)) == 2
+    assert score("mae", [Decimal("1.5"), True], [[1], [2]]) == 0.75
+    assert not any(get(n).higher_is_better for n in ("mse", "mae", "log_loss", "perplexity", "aer"))
+
+
+def test_pearson_far_from_zero_and_at_extreme_scales():
+    gold, predicted = rated()
+    predicted = (predicted * 8).round()  # so that shifting it is exact
+    expected = close(pearsonr(gold, predicted).statistic)
+    assert score("pearson", gold + 1e14, predicted - 1e15) == expected
+    assert score("pearson", gold * 1e300, predicted * 1e-300) == expected
+    metric, pooled = get("pearson"), np.concatenate([predicted, predicted + 1e15])
+    rows = item_statistics(metric, np.tile(gold, 2), pooled).rows
+    first, second = metric.from_weights(rows, np.eye(2).repeat(200, axis=1))
+    assert first == expected
+    assert second == expected
+
+
+def test_perplexity_pools_the_tokens():
+    assert score("perplexity", [1, 3], [np.log(1 / 2), np.log(1 / 128)]) == close(4)
+
+
+@pytest.mark.parametrize(
+    ("metric", "gold", "predicted", "message"),
+    [
+        ("mse", [1, 2], [1, np.nan], r"predicted\[1\] is nan"),
+        ("mse", [1, None], [1, 2], r"gold\[1\] is None"),
+        ("mse", ["1", "2"], [1, 2], r"gold\[0\] is '1'"),
+        ("mse", [1, 2], [1, 2j], r"predicted\[1\] is 2j"),
+        ("mse", [1, 10**400], [1, 2], "too large"),
+        ("mse", [1, 1e200], [1, 2], "item 1"),
+        ("mae", [[1, 2]], [1], "gold has 2 numbers per item"),
+        ("pearson", [1, 2], [1, np.inf], r"predicted\[1\] is inf"),
+        ("spearman", [1, 2], [[1, 2], [3, 4]], "predicted has 2 columns"),
+        ("log_loss", [0, 1], [[0.5, 0.5], [1.0]], r"predicted\[1\] has 1"),
+        ("log_loss", [0, 1], [[0.5, 0.5], [-1, 2]], r"predicted\[1, 0\] is -1"),
+        ("log_loss", ["a", "a"], [0.1, 0.2], "labels=model.classes_"),
+        ("log_loss", [["a", "b"]], [[0.5, 0.5]], "one per item"),
+        ("roc_auc", ["a", "b"], ["a", "b"], r"predicted\[0\] is 'a'"),
+        ("roc_auc", [0, 1, 2], [0.1, 0.2, 0.3], "one number per item"),
+        ("roc_auc", [0, 1], np.eye(3)[:2], "3 columns"),
+        ("roc_auc", [0.2, 0.7], [0, 1], "not a class"),
+        (get("roc_auc", labels=[0, 1]), [0, 2], [0.1, 0.2], r"gold\[1\] has the class 2"),
+        (get("roc_auc", positive="c"), ["a", "b"], [0.1, 0.2], "none of the classes"),
+        ("perplexity", [3, 0], [-1, -1], r"gold\[1\] is 0"),
+        ("perplexity", [3], [0.5], "at most 0"),
+        ("perplexity", [3], [-np.inf], "Smooth"),
+        ("auc", [0], [0], "'roc_auc'.*'ndcg@K'"),
+    ],
+)
+def test_bad_input_is_named(metric, gold, predicted, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        score(metric, gold, predicted)
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "spearman"])
+def test_foreign_statistics_never_reach_a_kernel(name):
+    with pytest.raises(ValueError, match="must hold ranks"):
+        get(name).from_weights(np.array([[-1.0, np.nan]]), np.ones((1, 1)))
+    with pytest.raises(ValueError, match="shape"):
+        get(name).from_weights(np.ones((3, 2)), np.ones((1, 2)))
