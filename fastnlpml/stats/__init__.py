@@ -1,6 +1,17 @@
-"""Confidence intervals by the bootstrap, for statistics of data and for metrics."""
+"""Confidence intervals by the bootstrap, and tests of whether systems differ."""
 
 from fastnlpml.stats._bootstrap import bootstrap, confidence_interval
+from fastnlpml.stats._compare import compare
+from fastnlpml.stats._comparison import Comparison
 from fastnlpml.stats._estimate import Estimate
+from fastnlpml.stats._report import Report, report
 
-__all__ = ["Estimate", "bootstrap", "confidence_interval"]
+__all__ = [
+    "Comparison",
+    "Estimate",
+    "Report",
+    "bootstrap",
+    "compare",
+    "confidence_interval",
+    "report",
+]

@@ -7,14 +7,15 @@ import numpy as np
 from scipy import sparse
 
 from fastnlpml._runtime.pool import map_ranges
+from fastnlpml.stats._kernels.strata import LANES
 from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_folds
 
-Combine = Callable[[np.ndarray], np.ndarray]  # (n_columns, n_samples) totals -> (n_samples,)
+Combine = Callable[[np.ndarray], np.ndarray]  # (n_columns, n_samples) totals -> (..., n_samples)
 
 _NARROW = 12  # up to this many columns, drawing them two at a time beats drawing weights
 
 
-def resample_rows(value: float, rows: Any, frequencies: np.ndarray, combine: Combine) -> Resampling:
+def resample_rows(value: Any, rows: Any, frequencies: np.ndarray, combine: Combine) -> Resampling:
     """Resample a dense or sparse matrix, in which row i stands for ``frequencies[i]`` units."""
     distinct, frequencies = _merge_equal(sparse.csr_array(rows), frequencies)
     if rows.shape[1] <= _NARROW:
@@ -36,9 +37,7 @@ def _merge_equal(
     return rows[kept], frequencies[kept]
 
 
-def resample_narrow(
-    value: float, rows: np.ndarray, sampler: Sampler, combine: Combine
-) -> Resampling:
+def resample_narrow(value: Any, rows: np.ndarray, sampler: Sampler, combine: Combine) -> Resampling:
     totals = sampler.summing(rows)
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
@@ -54,10 +53,10 @@ def resample_narrow(
 
 
 def _resample_wide(
-    value: float, rows: sparse.csr_array, sampler: Sampler, combine: Combine
+    value: Any, rows: sparse.csr_array, sampler: Sampler, combine: Combine
 ) -> Resampling:
-    totals = sampler.summing_sparse(rows)
-    size = block_size(rows.shape[1], sampler.n_draws + rows.nnz)
+    totals = sampler.summing_wide(rows)
+    size = block_size(rows.shape[1], sampler.n_draws + rows.nnz // LANES)
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
         folds, frequencies = jackknife_folds(sampler.frequencies)
@@ -66,6 +65,6 @@ def _resample_wide(
         def block(first: int, last: int) -> np.ndarray:
             return combine(total - left_out[first:last].toarray(order="F").T)
 
-        return np.concatenate(map_ranges(block, len(frequencies), size)), frequencies
+        return np.concatenate(map_ranges(block, len(frequencies), size), -1), frequencies
 
     return Resampling(value, lambda *which: combine(totals(*which)), jackknife, size)

@@ -1,6 +1,5 @@
-"""The two public calls: check the input, choose how to resample it, and run the resamples."""
+"""The interval of one statistic or metric: check the input, and choose how to resample it."""
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from numbers import Number
@@ -9,21 +8,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
-from fastnlpml._runtime.pool import map_ranges
-from fastnlpml._runtime.progress import progress_bar
-from fastnlpml._runtime.random import sampling_seed
+from fastnlpml._runtime.checks import check_choice, check_number
 from fastnlpml.metrics._items import as_items
-from fastnlpml.metrics._metric import Metric, check_scores, is_additive, item_statistics, score_of
+from fastnlpml.metrics._metric import Metric, item_statistics
 from fastnlpml.metrics._registry import as_metric
-from fastnlpml.stats._additive import resample_rows
-from fastnlpml.stats._estimate import METHODS, Estimate, summarise
-from fastnlpml.stats._general import resample_callable, resample_weights
+from fastnlpml.stats._estimate import Estimate
+from fastnlpml.stats._general import resample_callable
 from fastnlpml.stats._moments import resample_mean, resample_std
+from fastnlpml.stats._plan import Plan
 from fastnlpml.stats._quantiles import resample_quantile
-from fastnlpml.stats._sampler import Resampling, encode_groups, sum_by_group
-
-MAX_RESAMPLES = 100_000_000
+from fastnlpml.stats._sampler import encode_groups
+from fastnlpml.stats._scores import resample_scores
 
 
 def bootstrap(
@@ -69,7 +64,7 @@ def bootstrap(
     >>> estimate.value, round(estimate.low, -1), round(estimate.high, -1)
     (900.0, 880.0, 920.0)
     """
-    run = _runner(n_resamples, confidence_level, method, random_state, device, progress)
+    run = Plan(n_resamples, confidence_level, method, random_state, device, progress).estimate
     if not callable(statistic):
         names = ("mean", "median", "quantile", "std")
         check_choice(statistic, "statistic, unless it is a callable,", names)
@@ -129,62 +124,11 @@ def confidence_interval(
     >>> f"{stats.confidence_interval('accuracy', gold, predicted, random_state=0):.2f}"
     '0.95 (95% CI 0.94 to 0.96)'
     """
-    run = _runner(n_resamples, confidence_level, method, random_state, device, progress)
+    run = Plan(n_resamples, confidence_level, method, random_state, device, progress).estimate
     scorer = as_metric(metric)
     statistics = item_statistics(scorer, gold, predicted)
-    value, (rows, row_of_item) = score_of(scorer, statistics), statistics
-    codes = encode_groups(groups, len(row_of_item))
-
-    def of_totals(totals: np.ndarray) -> np.ndarray:
-        return check_scores(scorer, scorer.from_totals(totals), totals.shape[1])
-
-    def of_weights(weights: np.ndarray) -> np.ndarray:
-        return check_scores(scorer, scorer.from_weights(rows, weights), len(weights))
-
-    if not is_additive(scorer):
-        resampling = resample_weights(value, row_of_item if codes is None else codes, of_weights)
-    elif codes is None:
-        resampling = resample_rows(value, rows, np.bincount(row_of_item), of_totals)
-    else:
-        sums = sum_by_group(rows, row_of_item, codes)
-        resampling = resample_rows(value, sums, np.ones(sums.shape[0]), of_totals)
-    return run(resampling, scorer.signature)
-
-
-def _runner(
-    n_resamples: int, level: float, method: str, random_state: Any, device: str, progress: bool
-) -> Callable[[Resampling, str], Estimate]:
-    """Check the options that both calls share, and return the function that acts on them."""
-    n_resamples = check_integer(n_resamples, "n_resamples", 2, MAX_RESAMPLES)
-    level = check_number(level, "confidence_level", 0, 1, strict=True)
-    method = check_choice(method.lower() if isinstance(method, str) else method, "method", METHODS)
-    check_choice(device, "device", ("cpu",))
-    check_flag(progress, "progress")
-    seed = sampling_seed(random_state)
-
-    def run(resampling: Resampling, signature: str) -> Estimate:
-        if not math.isfinite(resampling.value):
-            raise ValueError(f"{signature} is {resampling.value} on this data, so has no interval.")
-        distribution, size = np.empty(n_resamples), resampling.block_size
-        with progress_bar(progress, "Resampling", n_resamples) as advance:
-
-            def fill(first: int, last: int) -> None:
-                distribution[first:last] = resampling.replicate(seed, np.arange(first, last))
-                advance(last - first)
-
-            if resampling.threaded:
-                map_ranges(fill, n_resamples, size)
-            else:
-                for first in range(0, n_resamples, size):
-                    fill(first, min(first + size, n_resamples))
-        if undefined := np.count_nonzero(~np.isfinite(distribution)):
-            raise ValueError(
-                f"{signature} is NaN or infinite on {undefined:,} of {n_resamples:,} resamples. "
-                "Give it a value for every sample, such as one that repeats a single item."
-            )
-        return summarise(resampling, distribution, level, method, signature)
-
-    return run
+    codes = encode_groups(groups, len(statistics.row_of_item))
+    return run(resample_scores(scorer, [statistics], codes), scorer.signature)
 
 
 def _as_array(items: Any) -> np.ndarray:

@@ -77,7 +77,7 @@ def summarise(
             f'the {method} interval, and it is rough. Pass method="basic" to correct for the bias '
             "without this warning.",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     if method == "bca" and not tied.all():
         least = 0.5 / len(distribution)

@@ -11,7 +11,7 @@ from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_
 
 
 def resample_weights(
-    value: float, units: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]
+    value: Any, units: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]
 ) -> Resampling:
     """``statistic`` takes weights, (n_samples, n_items). Item i belongs to ``units[i]``."""
     sampler, size = Sampler(np.ones(units.max() + 1, np.int64)), block_size(len(units))
@@ -25,7 +25,7 @@ def resample_weights(
         def block(first: int, last: int) -> np.ndarray:
             return statistic(1 - folds[first:last].toarray().take(units, axis=1))
 
-        return np.concatenate(map_ranges(block, len(frequencies), size)), frequencies
+        return np.concatenate(map_ranges(block, len(frequencies), size), -1), frequencies
 
     return Resampling(value, replicate, jackknife, size)
 

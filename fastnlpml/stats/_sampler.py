@@ -1,6 +1,7 @@
 """Resamples and jackknife folds of units, where equal units share one row."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,20 +10,26 @@ from scipy import sparse
 from fastnlpml.metrics._items import as_items, count_items, number_values
 from fastnlpml.stats._kernels.strata import (
     LANES,
+    PANEL,
     STRATUM_SLOTS,
+    draw_dense_sums,
     draw_pair_sums,
     draw_sparse_sums,
     draw_weights,
 )
 
 _COMMON = 128  # from this many units on, one binomial is cheaper than a draw for each
+_DENSE = 1 / 3  # from this share of entries on, multiplying the zeros too is quicker
 MAX_FOLDS = 1_000
 
 
 class Resampling(NamedTuple):
-    """A statistic of some data, in the form that intervals are made from."""
+    """A statistic of some data, in the form that intervals are made from.
 
-    value: float
+    For several statistics of the same resamples, all values gain a first axis.
+    """
+
+    value: Any
     replicate: Callable[[np.uint64, np.ndarray], np.ndarray]  # seed, resample numbers -> values
     jackknife: Callable[[], tuple[np.ndarray, np.ndarray]]  # values, and how often each occurs
     block_size: int  # resamples per call of replicate
@@ -98,18 +105,23 @@ class Sampler:
 
         return totals
 
-    def summing_sparse(
-        self, rows: sparse.csr_array
-    ) -> Callable[[np.uint64, np.ndarray], np.ndarray]:
-        """``summing`` for a matrix of many columns, few of them in any one row."""
-        csc = rows.tocsc()
-        matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, csc.shape[0])
+    def summing_wide(self, rows: sparse.csr_array) -> Callable[[np.uint64, np.ndarray], np.ndarray]:
+        """``summing`` for a matrix of many columns, which draws each resample once for all."""
+        n_rows, width = rows.shape
+        if rows.nnz >= _DENSE * n_rows * width:
+            dense = np.pad(rows.toarray(), ((0, 0), (0, -width % PANEL)))
+            panels = np.ascontiguousarray(dense.reshape(n_rows, -1, PANEL).swapaxes(0, 1))
+            draw, height = partial(draw_dense_sums, panels), dense.shape[1]
+        else:
+            csc = rows.tocsc()
+            matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, n_rows)
+            draw, height = partial(draw_sparse_sums, *matrix), width
 
         def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
             padded = np.append(resamples, np.zeros(-len(resamples) % LANES, np.int64))
-            out = np.empty((csc.shape[1], len(padded)))
-            draw_sparse_sums(*matrix, self._rows, self._bounds, self._units, seed, padded, out)
-            return out[:, : len(resamples)]
+            out = np.empty((height, len(padded)))
+            draw(self._rows, self._bounds, self._units, seed, padded, out)
+            return out[:width, : len(resamples)]
 
         return totals
 

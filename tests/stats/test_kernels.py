@@ -6,7 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnlpml.stats._kernels.positions import draw_positions, draw_ranked, find_ranked
-from fastnlpml.stats._kernels.strata import LANES, draw_pair_sums, draw_sparse_sums, draw_weights
+from fastnlpml.stats._kernels.strata import (
+    LANES,
+    draw_dense_sums,
+    draw_pair_sums,
+    draw_sparse_sums,
+    draw_weights,
+)
+from fastnlpml.stats._kernels.swaps import BATCH, draw_swapped_sums, draw_swaps
 from fastnlpml.stats._sampler import Sampler
 from tests.equivalence import AWKWARD_MATRICES, assert_equivalent
 
@@ -26,6 +33,9 @@ def compare_strata(frequencies, values, seed, resamples):
     padded = np.resize(resamples, len(resamples) // 2 * LANES)
     out = np.zeros((2, len(padded)))
     assert_equivalent(draw_sparse_sums, *matrix, sampler._rows, *plan[:-1], padded, out)
+    panels = np.ascontiguousarray([np.hstack([values, -values]), np.hstack([values**2, values])])
+    out = np.zeros((8, len(padded)))
+    assert_equivalent(draw_dense_sums, panels, sampler._rows, *plan[:-1], padded, out)
 
 
 @given(st.lists(st.integers(1, 30) | st.integers(1, 3000), min_size=1), seeds, numbers)
@@ -64,6 +74,29 @@ def test_find_ranked(groups, n_resamples, seed):
     lengths = weights[:, groups].sum(axis=1, keepdims=True)
     ranks = np.sort(rng.random((n_resamples, 2)) * lengths).astype(np.int64)
     assert_equivalent(find_ranked, weights, groups, ranks, np.zeros_like(ranks))
+
+
+@given(st.integers(0, 20), st.integers(0, 40), seeds, st.integers(0, 10**8))
+def test_draw_swaps(n_units, n_trials, seed, first):
+    assert_equivalent(draw_swaps, seed, first, np.zeros((n_trials, n_units)))
+
+
+def compare_swapped_sums(values, seed, first, n_trials):
+    csc, units = scipy.sparse.csc_array(values), 3 * np.arange(len(values))
+    matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, units)
+    out = np.zeros((values.shape[1], n_trials))
+    assert_equivalent(draw_swapped_sums, *matrix, seed, first, out)
+
+
+@given(st.integers(0, 20), st.integers(1, 5), seeds, st.integers(0, 10**6), st.integers(0, 2))
+def test_draw_swapped_sums(n_rows, width, seed, first, n_batches):
+    values = np.random.default_rng(first).normal(size=(n_rows, width))
+    compare_swapped_sums(values * (values < 0.5), seed, first * BATCH, n_batches * BATCH)
+
+
+@pytest.mark.parametrize("name", AWKWARD_MATRICES)
+def test_swapped_sums_of_awkward_values(name):
+    compare_swapped_sums(AWKWARD_MATRICES[name], SEED, 0, BATCH)
 
 
 def assert_follows(draws, distribution):
@@ -107,11 +140,20 @@ def test_weights_are_multinomial_within_and_across_strata():
     assert abs(correlation) < 4 / np.sqrt(weights.size)
 
 
+def test_swaps_are_fair_and_independent():
+    swaps = np.empty((4000, 300))
+    draw_swaps(SEED, 0, swaps)
+    assert_follows(swaps.sum(axis=1), scipy.stats.binom(300, 0.5))
+    assert_follows(swaps.reshape(-1, 100, 300).sum(axis=1).ravel(), scipy.stats.binom(100, 0.5))
+
+
 def test_sums_and_weights_are_of_the_same_resamples_in_any_order():
     rng = np.random.default_rng(0)
     rows, sampler = rng.normal(size=(300, 4)), Sampler(rng.integers(1, 200, 300))
     rows[:, 1] = 2
     totals = sampler.summing(rows)(SEED, np.arange(6))
     np.testing.assert_allclose(totals.T[[5, 2]], sampler.weights(SEED, np.array([5, 2])) @ rows)
-    wide = sampler.summing_sparse(scipy.sparse.csr_array(rows))(SEED, np.arange(6))
+    wide = sampler.summing_wide(scipy.sparse.csr_array(rows))(SEED, np.arange(6))
     np.testing.assert_allclose(wide, totals)
+    mostly_zeros = scipy.sparse.csr_array(np.pad(rows, ((0, 0), (0, 20))))
+    np.testing.assert_allclose(sampler.summing_wide(mostly_zeros)(SEED, np.arange(6))[:4], totals)

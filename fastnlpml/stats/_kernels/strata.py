@@ -11,11 +11,12 @@ import numpy as np
 from fastnlpml._runtime.jit import inline, kernel, subroutine
 from fastnlpml._runtime.machine import fold_product
 from fastnlpml._runtime.random import bits, stream_key
-from fastnlpml._runtime.vector import load, splat, store
+from fastnlpml._runtime.vector import fma, load, splat, store
 from fastnlpml.stats._kernels.binomial import binomial
 
 STRATUM_SLOTS = 1024
 LANES = 8  # resamples whose weights for one row share a cache line
+PANEL = 4  # columns whose sums for so many resamples fill eight vector registers
 
 
 @inline
@@ -137,3 +138,37 @@ def draw_sparse_sums(
             for entry in range(indptr[column], indptr[column + 1]):
                 total += load(weights, indices[entry] * LANES, LANES) * values[entry]
             store(out, column * len(resamples) + first, total)
+
+
+@kernel
+def draw_dense_sums(
+    panels: np.ndarray,
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """``draw_sparse_sums`` for a dense matrix whose column c is ``panels[c // 4, :, c % 4]``."""
+    n_rows, stride = panels.shape[1], len(resamples)
+    weights = np.empty(n_rows * LANES)
+    for first in range(0, len(resamples), LANES):
+        for row in range(n_rows):
+            store(weights, row * LANES, splat(0.0, LANES))
+        for lane in range(LANES):
+            key = stream_key(seed, resamples[first + lane])
+            _count_hits(rows, bounds, units, key, weights[lane:], np.int64(LANES))
+        for at in range(len(panels)):
+            sum0 = sum1 = sum2 = sum3 = splat(0.0, LANES)
+            for row in range(n_rows):
+                weight = load(weights, row * LANES, LANES)
+                sum0 = fma(weight, panels[at, row, 0], sum0)
+                sum1 = fma(weight, panels[at, row, 1], sum1)
+                sum2 = fma(weight, panels[at, row, 2], sum2)
+                sum3 = fma(weight, panels[at, row, 3], sum3)
+            start = PANEL * at * stride + first
+            store(out, start, sum0)
+            store(out, start + stride, sum1)
+            store(out, start + 2 * stride, sum2)
+            store(out, start + 3 * stride, sum3)

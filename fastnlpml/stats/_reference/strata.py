@@ -63,3 +63,17 @@ def draw_sparse_sums(
         drawn = rows[_slots(bounds, units, stream_key(seed, resample))].astype(np.int64)
         weights = np.bincount(drawn, minlength=n_rows)
         out[:, b] = np.bincount(columns, values * weights[indices], minlength=len(out))
+
+
+def draw_dense_sums(
+    panels: np.ndarray,
+    rows: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for b, resample in enumerate(resamples):
+        drawn = rows[_slots(bounds, units, stream_key(seed, resample))].astype(np.int64)
+        out[:, b] = panels[:, drawn].sum(axis=1).ravel()

@@ -1,0 +1,93 @@
+"""The paired permutation test: how often swapping two systems' outputs gives as large a gap."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from fastnlpml.metrics._metric import Metric, Statistics, is_additive, score_of
+from fastnlpml.stats._kernels.swaps import BATCH, draw_swapped_sums, draw_swaps
+from fastnlpml.stats._plan import Plan
+from fastnlpml.stats._sampler import block_size, sum_by_group
+from fastnlpml.stats._scores import of_totals, of_weights, total_of
+
+Gaps = Callable[[int, int], np.ndarray]  # first and last trial -> (n_systems - 1, n_trials)
+
+
+def least_gaps(scores: np.ndarray) -> np.ndarray:
+    """Each later system's distance from the first, less what rounding could take off a tie."""
+    return np.abs(scores[1:] - scores[0]) - 1e-12 * np.maximum(np.abs(scores[1:]), abs(scores[0]))
+
+
+def permutation_p_values(
+    metric: Metric, systems: Sequence[Statistics], groups: np.ndarray | None, plan: Plan
+) -> np.ndarray:
+    """Each later system against the first. A column must mean the same in all of them."""
+    units = np.arange(len(systems[0].row_of_item)) if groups is None else groups
+    trials = _swapping_sums if is_additive(metric) else _swapping_weights
+    gaps, size = trials(metric, systems, units, plan.seed)
+    least = least_gaps(np.array([score_of(metric, system) for system in systems]))
+
+    def count(first: int, last: int) -> np.ndarray:
+        found = gaps(first, last)
+        if np.isnan(found).any():
+            raise ValueError(
+                f"{metric.signature} is NaN on a mixture of two systems' outputs. Give it a value "
+                'for every mixture, or pass test="bootstrap".'
+            )
+        return (np.abs(found) >= least[:, None]).sum(axis=1)
+
+    # The outputs as given are one of the arrangements, so p is never 0 (Phipson and Smyth, 2010).
+    return (sum(plan.run(count, size, "Permuting")) + 1) / (plan.n_resamples + 1)
+
+
+def _swapping_sums(
+    metric: Metric, systems: Sequence[Statistics], units: np.ndarray, seed: np.uint64
+) -> tuple[Gaps, int]:
+    """A swap moves the difference of a unit's two rows from one total to the other."""
+    base, *others = (
+        sum_by_group(sparse.csr_array(rows), row_of_item, units) for rows, row_of_item in systems
+    )
+    changes = sparse.hstack([other - base for other in others], format="csr")
+    differing = np.flatnonzero(np.diff(changes.indptr))
+    csc = changes[differing].tocsc()
+    matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, differing)
+    base_total, *totals = map(total_of, systems)
+
+    def gaps(first: int, last: int) -> np.ndarray:
+        n_trials = last - first
+        out = np.empty((csc.shape[1], n_trials + -n_trials % BATCH))
+        draw_swapped_sums(*matrix, seed, first, out)
+        return np.stack(
+            [
+                of_totals(metric, total - moved) - of_totals(metric, base_total + moved)
+                for total, moved in zip(
+                    totals, np.split(out[:, :n_trials], len(totals)), strict=True
+                )
+            ]
+        )
+
+    size = block_size(base.shape[1], 1 + csc.nnz // BATCH)
+    return gaps, size + -size % BATCH
+
+
+def _swapping_weights(
+    metric: Metric, systems: Sequence[Statistics], units: np.ndarray, seed: np.uint64
+) -> tuple[Gaps, int]:
+    """Both systems' rows stand in one matrix, and weights of 0 and 1 pick one of each pair."""
+    base, *others = (rows[row_of_item] for rows, row_of_item in systems)
+    stack: Any = sparse.vstack if sparse.issparse(base) else np.vstack
+    pairs, n_units = [stack([base, other]) for other in others], units.max() + 1
+
+    def gaps(first: int, last: int) -> np.ndarray:
+        swaps = np.empty((last - first, n_units))
+        draw_swaps(seed, first, swaps)
+        swaps = swaps.take(units, axis=1)
+        weights = np.hstack([swaps, 1 - swaps])
+        rest = 1 - weights
+        return np.stack(
+            [of_weights(metric, rows, weights) - of_weights(metric, rows, rest) for rows in pairs]
+        )
+
+    return gaps, block_size(2 * len(units))

@@ -1,0 +1,135 @@
+"""Results that print as a table, and export as Markdown, LaTeX and JSON. Names stay text in all."""
+
+import json
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fastnlpml.stats._estimate import Estimate
+
+Entry = TypeVar("Entry")
+
+# Controls, line breaks, changes of writing direction and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# An underscore inside a word is no emphasis. The last two would begin a link.
+_MARKDOWN = re.compile(r"[\\`*\[\]{}<>|~^&$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+# Braces keep a row's first [ or * from being read as part of the \\ before it.
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {character: "{" + character + "}" for character in "[]*`'\""}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+
+
+class Table(Mapping[Any, Entry]):
+    """Entries by name. A subclass says what its cells and its JSON are."""
+
+    def __init__(self, entries: dict[Any, Entry], name: str, settings: dict[str, Any]) -> None:
+        self._entries, self._settings = entries, settings
+        given = (f"{key}:{value}" for key, value in settings.items() if value is not None)
+        self.signature = "|".join([name, *given])
+
+    @abstractmethod
+    def _cells(self) -> list[list[str]]:
+        """The header, and then the rows. The first column holds names and the rest numbers."""
+
+    @abstractmethod
+    def _record(self) -> dict[str, Any]:
+        """The entries, for JSON."""
+
+    def __getitem__(self, name: Any) -> Entry:
+        return self._entries[name]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        lines = ["  ".join(row).rstrip() for row in _aligned(self._printable_cells())]
+        return "\n".join([*lines, _printable(self.signature)])
+
+    def _printable_cells(self) -> list[list[str]]:
+        return [[*map(_printable, row)] for row in self._cells()]
+
+    def _interval_header(self) -> str:
+        return f"{100 * self._settings['confidence_level']:g}% CI"
+
+    def to_markdown(self) -> str:
+        """The table in GitHub's Markdown, with the signature below it."""
+        header, *rows = _aligned([[*map(_markdown, row)] for row in self._printable_cells()])
+        rule = [":---", *["---:"] * (len(header) - 1)]
+        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+        return "\n".join([*lines, "", _markdown(_printable(self.signature)), ""])
+
+    def to_latex(self) -> str:
+        """A ``tabular`` that needs no package, after a comment with the signature."""
+        cells = self._printable_cells()
+        header, *rows = ([*map(_latex, row)] for row in cells)
+        rows = [[name, *(re.sub(r"(?<!e)-", "$-$", cell) for cell in rest)] for name, *rest in rows]
+        head, *body = (" & ".join(row) + r" \\" for row in (header, *rows))
+        begin = r"\begin{tabular}{l" + "r" * (len(header) - 1) + "}"
+        lines = [begin, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", ""]
+        return "\n".join([f"% {_printable(self.signature)}", *lines])
+
+    def to_json(self) -> str:
+        """The settings and every figure, unrounded, without the resamples."""
+        record = {"signature": self.signature, **self._settings, **self._record()}
+        return json.dumps(record, indent=2, default=_as_json)
+
+
+def name_cell(name: Any) -> str:
+    """A name, in quotes if a table would hide its ends."""
+    text = str(name)
+    return text if text and text == text.strip() else repr(text)
+
+
+def number_format(largest: float) -> str:
+    """Four digits of the largest score, and as many decimals for all that stands beside it."""
+    if largest and not 1e-4 < largest < 1e9:
+        return ".3e"
+    return f".{max(4 - math.ceil(math.log10(largest or 1) - 1e-9), 0)}f"
+
+
+def interval_cell(estimate: Estimate, spec: str) -> str:
+    return f"{estimate.low:{spec}} to {estimate.high:{spec}}"
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Estimate):
+        fields = ("value", "low", "high", "standard_error", "method")
+        return {field: getattr(value, field) for field in fields}
+    return value.item() if isinstance(value, np.integer | np.bool_ | np.float32) else str(value)
+
+
+def _printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
+
+
+def _latex(text: str) -> str:
+    return re.sub("-(?=-)", "-{}", text.translate(_LATEX))  # two hyphens would join as a dash
+
+
+def _aligned(rows: list[list[str]]) -> list[list[str]]:
+    """Names padded on the right and numbers on the left, by their width on a terminal."""
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return [
+        [name + " " * (widths[0] - cell_len(name))]
+        + [
+            " " * (width - cell_len(cell)) + cell
+            for cell, width in zip(rest, widths[1:], strict=True)
+        ]
+        for name, *rest in rows
+    ]
