@@ -27,7 +27,7 @@ def test_nine_systems(job, title, peer):
     job(
         f"{title} of the nine WMT22 systems, two references",
         ours=lambda: [metrics.score(name, gold, output) for output in outputs],
-        peers={"sacrebleu, references counted once": with_sacrebleu},
+        peers={"sacrebleu with cached references": with_sacrebleu},
         check=partial(np.testing.assert_allclose, rtol=0, atol=1e-9),
         reference=lambda: metrics.score(name, gold[:200], outputs[0][:200]),
     )
