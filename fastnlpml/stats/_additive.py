@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from fastnlpml._runtime.pool import map_ranges
-from fastnlpml.stats._kernels.strata import LANES
 from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_folds
 
 Combine = Callable[[np.ndarray], np.ndarray]  # (n_columns, n_samples) totals -> (..., n_samples)
 
 _NARROW = 12  # up to this many columns, drawing them two at a time beats drawing weights
+_PRODUCTS_PER_DRAW = 32  # about so many vectorised products take as long as one draw
 
 
 def resample_rows(value: Any, rows: Any, frequencies: np.ndarray, combine: Combine) -> Resampling:
@@ -56,7 +56,7 @@ def _resample_wide(
     value: Any, rows: sparse.csr_array, sampler: Sampler, combine: Combine
 ) -> Resampling:
     totals = sampler.summing_wide(rows)
-    size = block_size(rows.shape[1], sampler.n_draws + rows.nnz // LANES)
+    size = block_size(rows.shape[1], sampler.n_draws + rows.nnz // _PRODUCTS_PER_DRAW)
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
         folds, frequencies = jackknife_folds(sampler.frequencies)

@@ -46,10 +46,10 @@ def _swapping_sums(
     metric: Metric, systems: Sequence[Statistics], units: np.ndarray, seed: np.uint64
 ) -> tuple[Gaps, int]:
     """A swap moves the difference of a unit's two rows from one total to the other."""
-    base, *others = (
-        sum_by_group(sparse.csr_array(rows), row_of_item, units) for rows, row_of_item in systems
-    )
-    changes = sparse.hstack([other - base for other in others], format="csr")
+    base, *others = (rows[row_of_item] for rows, row_of_item in systems)
+    stack: Any = sparse.hstack if sparse.issparse(base) else np.hstack
+    by_item = sparse.csr_array(stack([other - base for other in others]))
+    changes = sum_by_group(by_item, np.arange(len(units)), units)
     differing = np.flatnonzero(np.diff(changes.indptr))
     csc = changes[differing].tocsc()
     matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, differing)

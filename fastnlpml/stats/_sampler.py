@@ -15,6 +15,7 @@ from fastnlpml.stats._kernels.strata import (
     draw_dense_sums,
     draw_pair_sums,
     draw_sparse_sums,
+    draw_sums,
     draw_weights,
 )
 
@@ -93,14 +94,18 @@ class Sampler:
         fixed = rows[0] * self._units[0]
         varying = np.flatnonzero([(column != column[0]).any() for column in rows.T])
         pairs = [varying[start : start + 2] for start in range(0, len(varying), 2)]
-        tables = [rows.take(np.resize(pair, 2), axis=1).take(self._rows, axis=0) for pair in pairs]
+        tables = [rows.take(pair, axis=1).take(self._rows, axis=0) for pair in pairs]
 
         def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
             result = np.repeat(fixed[:, None], len(resamples), axis=1)
+            plan = self._bounds, self._units, seed, resamples
             for pair, table in zip(pairs, tables, strict=True):
-                out = np.zeros((len(resamples), 2))
-                draw_pair_sums(table, self._bounds, self._units, seed, resamples, out)
-                result[pair] = out.T[: len(pair)]
+                out = np.zeros((len(resamples), len(pair)))
+                if len(pair) == 2:
+                    draw_pair_sums(table, *plan, out)
+                else:
+                    draw_sums(table.ravel(), *plan, out.ravel())
+                result[pair] = out.T
             return result
 
         return totals

@@ -24,7 +24,8 @@ def of_weights(metric: Metric, rows: Any, weights: np.ndarray) -> np.ndarray:
 
 def total_of(statistics: Statistics) -> np.ndarray:
     """The sum over all items, as one column."""
-    return sparse.csr_array(statistics.rows).T @ np.bincount(statistics.row_of_item)[:, None]
+    rows, weights = statistics.rows, np.bincount(statistics.row_of_item)
+    return (rows.T @ weights if sparse.issparse(rows) else (rows.T * weights).sum(axis=1))[:, None]
 
 
 def resample_scores(

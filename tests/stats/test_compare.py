@@ -8,7 +8,11 @@ import scipy.stats
 
 from fastnlpml import metrics
 from fastnlpml.stats import compare, confidence_interval
+from fastnlpml.stats._classical import classical_p_values
 from fastnlpml.stats._compare import TESTS, holm
+from fastnlpml.stats._permutation import permutation_p_values
+from fastnlpml.stats._plan import Plan
+from fastnlpml.stats._systems import score_each
 from tests.equivalence import on_each_thread_count
 
 
@@ -171,17 +175,27 @@ def test_holm():
     assert pair["c"].p_value == raw[1]
 
 
+def p_value_of(test, metric, gold, systems, seed):
+    """What ``compare`` gives, without the intervals where the test can do without them."""
+    if test == "bootstrap":
+        options = {"n_resamples": 199, "method": "percentile", "random_state": seed}
+        return compare(metric, gold, systems, test=test, **options)["b"].p_value
+    statistics = score_each(metric, gold, systems)[1]
+    if test == "permutation":
+        plan = Plan(199, 0.95, "percentile", seed, "cpu", False)
+        return permutation_p_values(metric, statistics, None, plan)[0]
+    return classical_p_values(test, metric, statistics, None)[0]
+
+
 @pytest.mark.parametrize("test", TESTS)
 def test_equally_good_systems_differ_at_the_stated_rate(test):
     rng, n_trials, n_items = np.random.default_rng(1), 1000, 150
-    options = {"test": test, "n_resamples": 199, "method": "percentile"}
     rejected = 0
     for trial in range(n_trials):
         outputs = rng.normal(size=n_items) + rng.normal(size=(2, n_items))  # items differ too
         metric, outputs = ("accuracy", outputs > 1) if test == "mcnemar" else ("mae", outputs)
         systems = dict(zip("ab", outputs, strict=True))
-        result = compare(metric, np.zeros(n_items), systems, random_state=trial, **options)
-        rejected += result["b"].p_value <= 0.05
+        rejected += p_value_of(test, metrics.get(metric), np.zeros(n_items), systems, trial) <= 0.05
     # The middle 99% of Binomial(1000, 0.05). A discrete exact test may stay below it.
     assert (15 if test in ("mcnemar", "sign") else 33) <= rejected <= 69
 

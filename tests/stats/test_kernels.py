@@ -11,6 +11,7 @@ from fastnlpml.stats._kernels.strata import (
     draw_dense_sums,
     draw_pair_sums,
     draw_sparse_sums,
+    draw_sums,
     draw_weights,
 )
 from fastnlpml.stats._kernels.swaps import BATCH, draw_swapped_sums, draw_swaps
@@ -27,6 +28,7 @@ def compare_strata(frequencies, values, seed, resamples):
     plan = (sampler._bounds, sampler._units, seed, resamples)
     pairs = np.ascontiguousarray(values[sampler._rows])
     assert_equivalent(draw_pair_sums, pairs, *plan, np.zeros((len(resamples), 2)))
+    assert_equivalent(draw_sums, pairs[:, 0].copy(), *plan, np.zeros(len(resamples)))
     assert_equivalent(draw_weights, sampler._rows, *plan, np.zeros((len(resamples), len(values))))
     csc = scipy.sparse.csc_array(np.maximum(values, 0))
     matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, len(values))

@@ -66,6 +66,53 @@ def draw_pair_sums(
             store(out, 2 * b, load(out, 2 * b, 2) + total)
 
 
+@inline
+def _three_hits(table: np.ndarray, word: np.uint64, mask: np.uint64) -> float:
+    """The sum of the slots that the fields at bits 1, 11 and 21 name."""
+    first, second = table[(word >> np.uint64(1)) & mask], table[(word >> np.uint64(11)) & mask]
+    return first + second + table[(word >> np.uint64(21)) & mask]
+
+
+@inline
+def _sum_of_hits(table: np.ndarray, mask: np.uint64, key: np.uint64, count: int) -> float:
+    low = high = 0.0
+    for position in range(count // 6):
+        word = _word(key, position)
+        low += _three_hits(table, word, mask)
+        high += _three_hits(table, word >> np.uint64(30), mask)
+    word = _word(key, count // 6)
+    for index in range(count % 6):
+        low += table[(word >> np.uint64(10 * index + 1)) & mask]
+    return low + high
+
+
+@kernel
+def draw_sums(
+    values: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """``draw_pair_sums`` for one column."""
+    drawn = np.zeros(len(resamples), np.int64)
+    for stratum in range(len(bounds) - 1):
+        table = values[bounds[stratum] : bounds[stratum + 1]]
+        size = units[stratum] - units[stratum + 1]
+        for b in range(len(resamples)):
+            key = stream_key(seed, resamples[b])
+            count = binomial(bits(key, 2 * stratum), units[0] - drawn[b], size, units[stratum])
+            drawn[b] += count
+            key = bits(key, 2 * stratum + 1)
+            if len(table) == STRATUM_SLOTS:  # with a constant mask, one instruction cuts a field
+                out[b] += _sum_of_hits(table, np.uint64(STRATUM_SLOTS - 1), key, count)
+            elif len(table) == 1:
+                out[b] += table[0] * count
+            else:
+                out[b] += _sum_of_hits(table, np.uint64(len(table) - 1), key, count)
+
+
 @subroutine
 def _count_hits(
     rows: np.ndarray,

@@ -34,6 +34,18 @@ def draw_pair_sums(
         out[b] += pairs[_slots(bounds, units, stream_key(seed, resample))].sum(axis=0)
 
 
+def draw_sums(
+    values: np.ndarray,
+    bounds: np.ndarray,
+    units: np.ndarray,
+    seed: np.uint64,
+    resamples: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for b, resample in enumerate(resamples):
+        out[b] += values[_slots(bounds, units, stream_key(seed, resample))].sum()
+
+
 def draw_weights(
     rows: np.ndarray,
     bounds: np.ndarray,
