@@ -1,6 +1,5 @@
 """Columns of real numbers, checked, and their order."""
 
-from collections.abc import Sized
 from contextlib import suppress
 from numbers import Number
 from typing import Any
@@ -47,7 +46,7 @@ def refuse_where(wrong: np.ndarray, values: np.ndarray, name: str, advice: str) 
 def _from_objects(items: Any, name: str) -> np.ndarray:
     rows: list[list] = []
     for index, item in enumerate(items.toarray() if sparse.issparse(items) else items):
-        nested = isinstance(item, list | tuple) or (isinstance(item, Sized) and np.ndim(item) > 0)
+        nested = isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
         rows.append(list(item) if nested else [item])
         for column, value in enumerate(rows[-1]):
             if not isinstance(value, Number | np.bool_) or isinstance(
@@ -74,7 +73,7 @@ def dense_ranks(values: np.ndarray) -> np.ndarray:
 def weighted_columns(statistics: Any, weights: Any) -> tuple[np.ndarray, np.ndarray]:
     """The arguments of ``from_weights`` as kernels take them: both with a column per item."""
     columns = np.array(np.transpose(statistics), np.float64, order="C")
-    weights = np.require(weights, np.float64, "CW")
+    weights = np.require(weights, np.float64, ["C", "W"])
     if not (columns.ndim == weights.ndim == 2 and 0 < columns.shape[1] == weights.shape[1]):
         raise ValueError(
             f"statistics has the shape {columns.T.shape} and weights {weights.shape}. Pass "

@@ -12,7 +12,7 @@ import numpy as np
 from fastnlpml.metrics._metric import Metric
 
 _PADDING = -1  # what a search puts after its last hit
-_REAL = (int, float, np.bool_, Real)  # the abstract class is slow to check, so it comes last
+_REAL: Any = (int, float, np.bool_, Real)  # the abstract class is slow to check, so it is last
 
 
 class _RankingMetric(Metric):
