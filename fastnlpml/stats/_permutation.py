@@ -39,7 +39,7 @@ def permutation_p_values(
         return (np.abs(found) >= least[:, None]).sum(axis=1)
 
     # The outputs as given are one of the arrangements, so p is never 0 (Phipson and Smyth, 2010).
-    return (sum(plan.run(count, size, "Permuting")) + 1) / (plan.n_resamples + 1)
+    return (np.sum(plan.run(count, size, "Permuting"), axis=0) + 1) / (plan.n_resamples + 1)
 
 
 def _swapping_sums(
