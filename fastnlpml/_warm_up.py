@@ -44,6 +44,7 @@ def warm_up(*, progress: bool = False) -> None:
         _train_perceptrons,
         _train_crfs,
         _segment,
+        _tune_translations,
         _cross_validate,
     )
     with progress_bar(check_flag(progress, "progress"), "Compiling", len(jobs)) as advance:
@@ -130,6 +131,12 @@ def _score_sentences(texts: list[str]) -> None:
 def _score_numbers(texts: list[str]) -> None:
     for name in ("roc_auc", "pearson", "spearman"):
         stats.confidence_interval(name, _labels(2), _labels(7), n_resamples=20, random_state=0)
+
+
+def _tune_translations(texts: list[str]) -> None:
+    features = np.sin(np.arange(8.0)).reshape(2, 2, 2)
+    for metric, method in (("bleu", "mert"), ("chrf", "risk")):
+        selection.tune_weights(features, [texts[:2]] * 2, texts[:2], metric, method=method)
 
 
 def _segment(texts: list[str]) -> None:

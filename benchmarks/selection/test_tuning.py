@@ -24,16 +24,17 @@ def n_best_lists(n_lists, n_best):
 
 @pytest.mark.parametrize("method", ["mert", "risk"])
 def test_tune_weights(job, method):
-    features, hypotheses, gold = n_best_lists(500, 100)
+    features, hypotheses, gold = n_best_lists(300, 100)
 
     def bleu(weights):
         best = (features @ weights).argmax(axis=1)
         return metrics.score("bleu", gold, [r[at] for r, at in zip(hypotheses, best, strict=True)])
 
     few = features[:20], hypotheses[:20], gold[:20]
+    options = {"method": method, "n_restarts": 3}
     job(
-        f"`tune_weights` by {method}, 500 lists of 100, 10 features",
-        ours=lambda: selection.tune_weights(features, hypotheses, gold, method=method),
+        f"`tune_weights` by {method}, 300 lists of 100, 10 features, 3 restarts",
+        ours=lambda: selection.tune_weights(features, hypotheses, gold, **options),
         peers={},
         check=lambda ours, other: np.allclose(ours, other, atol=1e-4),
         reference=lambda: selection.tune_weights(*few, method=method, n_restarts=0, max_iter=3),

@@ -74,10 +74,10 @@ class Bleu(Metric):
 
     def _cleaned(self, texts: list[str]) -> list[str]:
         lines = map(str.lower, texts) if self.lowercase else texts
-        texts = list(map(str.strip if self.tokenize == "zh" else str.rstrip, lines))
-        if self.tokenize != "13a":
-            return texts
-        return [_unmarked(t) if "&" in t or "<" in t or "\n" in t else t for t in texts]
+        if self.tokenize == "13a":
+            return [_unmarked(t) if "&" in t or "<" in t or "\n" in t else t for t in lines]
+        # A space at either end would split a stop from the number beside it.
+        return list(map(str.strip if self.tokenize == "zh" else str.rstrip, lines))
 
     def from_totals(self, totals: np.ndarray) -> np.ndarray:
         length, wanted = totals[0], totals[1]
@@ -100,6 +100,7 @@ class Bleu(Metric):
 
 
 def _unmarked(text: str) -> str:
+    text = text.rstrip()  # a hyphen before the final line break stays
     for markup, plain in _MARKUP_13A.items():
         text = text.replace(markup, plain)
     return text

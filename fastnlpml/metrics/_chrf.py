@@ -92,7 +92,7 @@ class Chrf(Metric):
         if self.eps_smoothing:
             precision, recall = _ratio(shared, given, _EPSILON), _ratio(shared, wanted, _EPSILON)
             f = _ratio((1 + factor) * precision * recall, factor * precision + recall, _EPSILON)
-            return 100 * sum(f) / len(f)
+            return 100 * np.asarray(sum(f)) / len(f)
         n_orders = ((given > 0) & (wanted > 0)).sum(axis=0)
         precision = _ratio(sum(_ratio(shared, given)), n_orders)
         recall = _ratio(sum(_ratio(shared, wanted)), n_orders)

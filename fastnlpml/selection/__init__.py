@@ -8,6 +8,7 @@ from fastnlpml.selection._cross_validation import (
 from fastnlpml.selection._curves import Curve, learning_curve, validation_curve
 from fastnlpml.selection._information import aic, bic
 from fastnlpml.selection._out_of_bag import BiasVariance, bias_variance, bootstrap_632
+from fastnlpml.selection._tuning import tune_weights
 
 __all__ = [
     "BiasVariance",
@@ -20,5 +21,6 @@ __all__ = [
     "cross_validate",
     "learning_curve",
     "nested_cross_validate",
+    "tune_weights",
     "validation_curve",
 ]

@@ -12,6 +12,7 @@ from fastnlpml.selection._kernels.risk import list_softmax, score_slopes, weight
 from fastnlpml.selection._tuning_lists import Lists
 
 _NUDGE = 1e-5  # of a total, for central differences
+_NUDGES_AT_ONCE = 64
 _TOLERANCE, _PERIOD = 1e-6, 3  # the least fall in risk over so many iterations
 
 
@@ -54,11 +55,14 @@ class Risk:
         """
         totals = weighted_sums(self._columns, shares)
         nudges = _NUDGE * np.maximum(np.abs(totals), self._least_sizes)
-        moves = np.diag(nudges)
-        merits = self._lists.merits(np.vstack([totals, totals + moves, totals - moves]).T)
-        above, below = np.split(merits[1:], 2)
-        with np.errstate(invalid="ignore"):
-            slopes = np.where(nudges > 1e-100, above - below, 0.0) / np.maximum(2 * nudges, 1e-100)
+        slopes, moving = np.zeros(len(totals)), np.flatnonzero(nudges > 1e-100)
+        for rows in np.split(moving, range(_NUDGES_AT_ONCE, len(moving), _NUDGES_AT_ONCE)):
+            moves = np.zeros((len(rows), len(totals)))
+            moves[np.arange(len(rows)), rows] = nudges[rows]
+            merits = self._lists.merits(np.vstack([totals, totals + moves, totals - moves]).T)
+            above, below = np.split(merits[1:], 2)
+            with np.errstate(invalid="ignore"):
+                slopes[rows] = (above - below) / (2 * nudges[rows])
         return float(merits[0]), model_scores(self._columns, slopes)
 
 

@@ -86,6 +86,7 @@ def test_chrf(orders, items, beta, flags):
 
 def test_awkward_texts():
     texts = [text for group in AWKWARD_TEXTS.values() for text in group]
+    texts += ["a-\n", "a-\nb &amp;lt; <skip<skipped>ped>", " .5 5. ", "5.<skipped>"]
     gold = [[text[1:], text.upper()] for text in texts]
     for tokenize in TOKENIZERS:
         assert_as_sacrebleu("bleu", gold, texts, tokenize=tokenize, lowercase=True)

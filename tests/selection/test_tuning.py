@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastnlpml import metrics
-from fastnlpml.selection import _tuning_mert, tune_weights
+from fastnlpml.selection import _tuning_mert, _tuning_risk, tune_weights
 from fastnlpml.selection._tuning_lists import read_lists
 from fastnlpml.selection._tuning_risk import Risk
 from tests.equivalence import on_each_thread_count
@@ -91,7 +91,8 @@ def numbers():
 
 
 @pytest.mark.parametrize("metric", ["bleu", "chrf", Distance(), SquaredBias()])
-def test_risk_gradient_matches_finite_differences(metric):
+def test_risk_gradient_matches_finite_differences(metric, monkeypatch):
+    monkeypatch.setattr(_tuning_risk, "_NUDGES_AT_ONCE", 7)
     data = translations(12) if isinstance(metric, str) else numbers()
     lists = read_lists(*data, metrics.get(metric) if isinstance(metric, str) else metric)
     risk, x = Risk(lists, 0.01), np.random.default_rng(0).normal(size=len(lists.units))

@@ -54,7 +54,8 @@ def clipped_matches(
     keys = np.zeros(1 << _table_bits(most), np.uint64)
     limits = np.zeros(len(keys), np.int64)
     # A tally counts up from the clock, which moves past it after each text: none is ever reset.
-    tallies, clock = np.zeros(len(keys), np.int64), 0
+    tallies = np.zeros(len(keys), np.int64)
+    clock = 0
     slots, ends = np.empty(offsets[-1], np.uint32), np.empty(offsets[-1], np.int64)
     n_live, row = np.zeros(len(offsets), np.int64), 0
 
@@ -74,7 +75,7 @@ def clipped_matches(
                 for at in range(offsets[text], offsets[text + 1] - order):
                     key = _key(slots[np.uintp(at)], symbols[np.uintp(at + order)])
                     slot = _probe(keys, key, bits)
-                    tally = max(tallies[slot], clock) + 1
+                    tally = max(int(tallies[slot]), clock) + 1
                     keys[slot], tallies[slot], slots[np.uintp(at)] = key, tally, slot
                     limits[slot] = max(limits[slot], tally - clock)
                 clock += offsets[text + 1] - offsets[text]
@@ -85,7 +86,7 @@ def clipped_matches(
                 for at in range(start, start + n_live[text]):
                     end = ends[np.uintp(at)]
                     slot = _probe(keys, _key(slots[np.uintp(at)], symbols[np.uintp(end)]), bits)
-                    tally, limit = max(tallies[slot], clock) + 1, limits[slot]
+                    tally, limit = max(int(tallies[slot]), clock) + 1, limits[slot]
                     tallies[slot] = tally
                     n_matches += tally - clock <= limit
                     slots[np.uintp(kept)], ends[np.uintp(kept)] = slot, end + 1
