@@ -17,7 +17,7 @@ _PACKAGES = (
     "stats",
     "text",
 )
-_FUNCTIONS = {"threads": "_runtime.pool", "warm_up": "_warm_up"}
+_FUNCTIONS = {"load": "_load", "threads": "_runtime.pool", "warm_up": "_warm_up"}
 
 __all__ = [
     "classify",
@@ -29,6 +29,7 @@ __all__ = [
     "sequence",
     "stats",
     "text",
+    "load",
     "threads",
     "warm_up",
 ]
@@ -45,6 +46,7 @@ if _typing.TYPE_CHECKING:
         stats,
         text,
     )
+    from fastnlpml._load import load
     from fastnlpml._runtime.pool import threads
     from fastnlpml._warm_up import warm_up
 

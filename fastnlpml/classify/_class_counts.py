@@ -52,6 +52,15 @@ class ClassCounts(NamedTuple):
         found = classifier._gather(matrix, labels, check_sample_weight(sample_weight, X.shape[0]))
         return cls(tally, labels.classes, found["class_weights"], found["class_sums"][:, :width])
 
+    @classmethod
+    def behind(cls, vectorizer: Any, classifier: Any) -> "ClassCounts | None":
+        """The counts that two loaded parts were made from, if none has been pruned."""
+        if not (counts_add_up(vectorizer, classifier) and vectorizer._tallies):
+            return None
+        [tally], weights = vectorizer._tallies, classifier.class_count_
+        sums = classifier.feature_count_[..., : tally.terms.n_columns]
+        return cls(tally, classifier.classes_, weights, sums) if weights.ndim == 1 else None
+
     def model(self, vectorizer: CountVectorizer, classifier: Any) -> tuple[Any, Any]:
         """Fitted copies of the two parts."""
         vectorizer, classifier = clone(vectorizer), clone(classifier)

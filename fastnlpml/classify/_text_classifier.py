@@ -10,6 +10,7 @@ from sklearn.utils import metadata_routing
 from sklearn.utils.metaestimators import available_if
 
 from fastnlpml._runtime.checks import check_integer
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.classify._class_counts import (
     ClassCounts,
     add_up,
@@ -23,6 +24,7 @@ from fastnlpml.classify._scorer import Scorer
 from fastnlpml.classify._stepwise import fit_one_more_batch
 from fastnlpml.classify._targets import as_given, encode_targets, label_lists
 from fastnlpml.text._blocks import check_texts
+from fastnlpml.text._vectorizer import Vectorizer
 
 
 class Parts(NamedTuple):
@@ -35,7 +37,7 @@ def _classifier_has(method: str) -> Any:
     return lambda model: model.classifier is None or hasattr(model.classifier, method)
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):
+class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
     """Classify raw texts.
 
     With this library's vectorizers and linear models, a text becomes its label in one compiled
@@ -211,6 +213,27 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: v for name, v in super().__getstate__().items() if name != "_scorer"}
+
+    def _saved_state(self) -> dict[str, Any]:
+        return self._fitted()._asdict()
+
+    def _restore(self, state: Record) -> None:
+        names = state.array("label_names", None, None) if state.has("label_names") else None
+        parts = Parts(
+            state.value("vectorizer", Vectorizer), state.value("classifier", ClassifierMixin), names
+        )
+        n_features = (
+            getattr(parts.vectorizer, "n_features", None)
+            or parts.vectorizer._fitted().vocabulary.n_columns
+        )
+        fits = n_features == parts.classifier.n_features_in_
+        state.require(
+            fits and (names is None or len(names) == len(parts.classifier.classes_)),
+            "has parts that differ in size",
+        )
+        counts = ClassCounts.behind(parts.vectorizer, parts.classifier)
+        templates = Parts(clone(parts.vectorizer), clone(parts.classifier)) if counts else None
+        self._keep(parts, [counts] if counts else None, templates)
 
     def _new_parts(self, texts: Any, n_classes: int) -> Parts:
         check_texts(texts)

@@ -11,16 +11,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastnlpml._runtime.linear_form import LinearForm, Link
 from fastnlpml._runtime.matrix import check_matrix, check_rows
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.sparse import Rows
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(ClassifierMixin, Saveable, BaseEstimator):
     """Scores are X @ coef_.T + intercept_."""
 
     classes_: NDArray
     coef_: Any
     intercept_: NDArray
     _multilabel = False
+    _saved_attributes = ("classes_", "intercept_", "n_iter_", "n_features_in_", "feature_names_in_")
 
     def decision_function(self, X: Any) -> NDArray:
         """A score per class or label; with two classes, one score per row, for the second."""
@@ -54,6 +56,25 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = True
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _saved_state(self) -> dict[str, Any]:
+        own = {"coef_": self._linear_form().weights.T, "is_sparse": sparse.issparse(self.coef_)}
+        return super()._saved_state() | own | {"is_multilabel": bool(self._multilabel)}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        state.array("classes_", None, None)
+        self.coef_, self._multilabel = (
+            state.value("coef_", np.ndarray),
+            state.value("is_multilabel", bool),
+        )
+        n_features = len(self._linear_form().weights)
+        state.require(
+            getattr(self, "n_features_in_", n_features) == n_features,
+            "has coef_ of the wrong width",
+        )
+        if state.value("is_sparse", bool):
+            self.sparsify()
 
     def _linear_form(self) -> LinearForm:
         """The fitted attributes as they are now, checked against each other."""

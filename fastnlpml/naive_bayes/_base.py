@@ -16,18 +16,25 @@ from sklearn.utils.validation import check_is_fitted
 from fastnlpml._runtime.labels import Labels, check_sample_weight, encode_labels
 from fastnlpml._runtime.linear_form import LinearForm
 from fastnlpml._runtime.matrix import remember_features
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.sparse import Matrix
 
 # Arrays of float64 by name. Those whose name starts with "class_" have a row per class.
 Statistics = dict[str, NDArray]
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
+class NaiveBayes(ClassifierMixin, Saveable, BaseEstimator, ABC):
     """Subclasses say how to gather, pool and use their statistics."""
 
     classes_: NDArray
     class_count_: NDArray
     n_features_in_: int
+    _saved_attributes: tuple[str, ...] = (
+        "classes_",
+        "class_count_",
+        "n_features_in_",
+        "feature_names_in_",
+    )
 
     @abstractmethod
     def _training_matrix(self, X: Any, first: bool) -> Matrix:
@@ -162,6 +169,11 @@ class NaiveBayes(ClassifierMixin, BaseEstimator, ABC):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        state.array("classes_", None, None)
+        self._statistics()
 
     def _learn(self, X: Any, matrix: Matrix, labels: Labels, weights: Any, first: bool) -> Self:
         statistics = self._gather(matrix, labels, check_sample_weight(weights, matrix.shape[0]))

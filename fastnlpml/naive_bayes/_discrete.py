@@ -16,6 +16,7 @@ from fastnlpml._runtime.checks import check_flag, check_number
 from fastnlpml._runtime.labels import Labels
 from fastnlpml._runtime.linear_form import LinearForm
 from fastnlpml._runtime.matrix import check_matrix
+from fastnlpml._runtime.saving import Record
 from fastnlpml._runtime.sparse import Matrix, frozen
 from fastnlpml.naive_bayes import _kernels
 from fastnlpml.naive_bayes._base import NaiveBayes, Statistics, check_priors
@@ -34,6 +35,12 @@ class DiscreteNaiveBayes(NaiveBayes):
     class_log_prior_: NDArray
     feature_count_: NDArray
     feature_log_prob_: NDArray
+    _saved_attributes = (
+        *NaiveBayes._saved_attributes,
+        "class_log_prior_",
+        "feature_count_",
+        "feature_log_prob_",
+    )
 
     @abstractmethod
     def _log_probabilities(self, counts: NDArray, class_counts: NDArray, alpha: NDArray) -> NDArray:
@@ -125,6 +132,10 @@ class DiscreteNaiveBayes(NaiveBayes):
             stacklevel=5,
         )
         return np.maximum(alpha, SMALLEST_UNFORCED_ALPHA)
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        self._tables("class_log_prior_", "feature_log_prob_")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

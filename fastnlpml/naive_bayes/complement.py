@@ -49,6 +49,7 @@ class ComplementNB(DiscreteNaiveBayes):
     """
 
     feature_all_: NDArray
+    _saved_attributes = (*DiscreteNaiveBayes._saved_attributes, "feature_all_")
 
     def __init__(
         self,

@@ -10,6 +10,7 @@ from fastnlpml._runtime.checks import check_number
 from fastnlpml._runtime.labels import Labels
 from fastnlpml._runtime.linear_form import LinearForm
 from fastnlpml._runtime.matrix import check_matrix
+from fastnlpml._runtime.saving import Record
 from fastnlpml._runtime.sparse import Matrix, frozen
 from fastnlpml.naive_bayes._base import NaiveBayes, Statistics, check_priors
 from fastnlpml.naive_bayes._groups import Groups, map_lines
@@ -57,6 +58,14 @@ class GaussianNB(NaiveBayes):
     epsilon_: float
     # (3, n_features): the number, mean and variance of all rows, unweighted. They set epsilon_.
     _overall: NDArray
+    _saved_attributes = (
+        *NaiveBayes._saved_attributes,
+        "_overall",
+        "class_prior_",
+        "epsilon_",
+        "theta_",
+        "var_",
+    )
 
     def __init__(self, *, priors: Any = None, var_smoothing: float = 1e-9) -> None:
         self.priors = priors
@@ -128,6 +137,10 @@ class GaussianNB(NaiveBayes):
             "epsilon_": epsilon,
             "_overall": statistics["overall"],
         }
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        self._tables("class_prior_", "theta_", "var_")
 
     def _precision(self) -> type:
         return np.float32 if np.asarray(self.theta_).dtype == np.float32 else np.float64

@@ -5,10 +5,12 @@ from typing import Any, Self
 import numpy as np
 
 from fastnlpml._runtime.checks import check_choice
+from fastnlpml._runtime.saving import Record
 from fastnlpml.sequence._features import Columns, learn_features
 from fastnlpml.sequence._kernels.greedy import decide, train_decisions
 from fastnlpml.sequence._lattice import check_totals
 from fastnlpml.sequence._perceptron_trainer import PerceptronTrainer
+from fastnlpml.sequence._saved import read_weights, weights_state
 from fastnlpml.sequence._schemes import scheme_scores
 from fastnlpml.sequence._sentences import Sentences
 from fastnlpml.sequence._tagger import Chain, FeatureTagger
@@ -88,6 +90,16 @@ class GreedyTagger(FeatureTagger):
         self._history, self._direction = history, direction
         self.mistakes_, self.n_iter_ = np.array(trainer.mistakes), len(trainer.mistakes)
         return self
+
+    def _saved_state(self) -> dict[str, Any]:
+        own = {"history": weights_state(self._history), "direction": self._direction}
+        return super()._saved_state() | own
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        self._direction, n = state.integer("direction", -1, 1), len(self.classes_)
+        n_history = (n + 1) * (n + 3) if self._direction else 0
+        self._history = read_weights(state.record("history"), n_history, n)
 
     def _decode(
         self, X: Sentences | Columns, fixed_codes: np.ndarray | None = None, progress: bool = False

@@ -11,6 +11,7 @@ from fastnlpml._runtime.checks import check_flag, check_integer, check_number
 from fastnlpml._runtime.pool import map_ranges
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import fitting_seed, sampling_seed
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.sequence._hmm_checks import (
     MAX_STATES,
     check_letters,
@@ -33,7 +34,7 @@ _ATTRIBUTES = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}
 _LOGS_PER_BLOCK = 2**16
 
 
-class HMM(BaseEstimator):
+class HMM(Saveable, BaseEstimator):
     """A hidden Markov model over discrete symbols, fitted by Baum-Welch.
 
     Set ``startprob_``, ``transmat_`` and ``emissionprob_`` to use a model without fitting it.
@@ -71,6 +72,8 @@ class HMM(BaseEstimator):
     >>> model.sample(4, random_state=0)[0].tolist()
     ['a', 'b', 'a', 'b']
     """
+
+    _saved_attributes = (*_ATTRIBUTES.values(), "symbols_", "log_likelihoods_", "n_iter_")
 
     def __init__(
         self,
@@ -175,6 +178,11 @@ class HMM(BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return all(hasattr(self, name) for name in _ATTRIBUTES.values())
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        *_, emissions = map(self._attribute, "ste")
+        self._names(emissions.shape[1])
 
     def _attribute(self, letter: str) -> np.ndarray:
         """Users may assign these at any time, so each call checks them."""

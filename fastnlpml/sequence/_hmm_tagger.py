@@ -9,11 +9,13 @@ from sklearn.exceptions import NotFittedError
 from fastnlpml._runtime.checks import check_integer, check_number
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml._runtime.random import sampling_seed
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.sequence._hmm_checks import MAX_STATES
 from fastnlpml.sequence._hmm_lexicon import Lexicon, distinct, learn_lexicon
 from fastnlpml.sequence._kernels.markov_chain import walk_chain
 from fastnlpml.sequence._lattice import Lattice
 from fastnlpml.sequence._lattice_functions import map_sequences
+from fastnlpml.sequence._saved import lexicon_state, read_classes, read_lexicon
 from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, per_sentence, tag_lists
 from fastnlpml.text._strings import Spans, StringTable
 
@@ -28,7 +30,7 @@ class TagModel(NamedTuple):
     lexicon: Lexicon
 
 
-class HMMTagger(BaseEstimator):
+class HMMTagger(Saveable, BaseEstimator):
     """A first-order hidden Markov model, counted from tagged sentences.
 
     Rare and unknown words are tagged by their shape, their endings and their lower case.
@@ -140,6 +142,20 @@ class HMMTagger(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_decoder"}
+
+    def _saved_state(self) -> dict[str, Any]:
+        model = self._fitted()
+        return model._asdict() | {"lexicon": lexicon_state(model.lexicon)}
+
+    def _restore(self, state: Record) -> None:
+        n = len(classes := read_classes(state, MAX_STATES))
+        frequencies, moves = (
+            state.array("frequencies", np.float64, n),
+            state.array("moves", np.float64, n + 1, n + 1),
+        )
+        state.require((frequencies > 0).all() and (moves.ravel()[:-1] > 0).all(), "has bad chances")
+        lexicon = read_lexicon(state.record("lexicon"), n, MAX_SUFFIX)
+        self._model = TagModel(classes, frequencies, moves, lexicon)
 
     def _fitted(self) -> TagModel:
         if self._model is None:

@@ -66,6 +66,7 @@ class Segmenter(PieceTagger):
     """
 
     _templates = TEMPLATES
+    _saved_attributes = ("crf_", "keeps_letter_runs_", "keeps_digit_runs_")
 
     def __init__(
         self,

@@ -12,6 +12,7 @@ from fastnlpml._runtime.checks import check_flag
 from fastnlpml._runtime.pool import map_blocks, thread_count
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.ragged import offsets_of
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.sequence._crf import CRF
 from fastnlpml.sequence._features import Columns
 from fastnlpml.sequence._segmenter_codes import BEGIN, END, INSIDE, SINGLE, TAGS
@@ -45,13 +46,14 @@ class Pieces(NamedTuple):
         return cls(Strings(data, character_starts[offsets_of(pieces)]), offsets)
 
 
-class PieceTagger(BaseEstimator):
+class PieceTagger(Saveable, BaseEstimator):
     """A subclass finds units, and the CRF says which begin, continue and end a piece."""
 
     c1: float
     c2: float
     max_iter: int | None
     crf_: CRF
+    _saved_attributes: tuple[str, ...] = ("crf_",)
     _templates: str
 
     def __sklearn_tags__(self) -> Any:
@@ -61,6 +63,17 @@ class PieceTagger(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if not k.startswith("_cached")}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        state.require(all(map(state.has, self._saved_attributes)), "is incomplete")
+        crf = state.value("crf_", CRF)
+        templates = getattr(crf._fitted().featurizer, "templates", None)
+        expected = Templates.parse(self._templates)
+        state.require(
+            crf.features == templates == expected and tuple(crf.classes_) == TAGS,
+            "has a foreign CRF",
+        )
 
     def _train(self, X: Columns, firsts: np.ndarray, progress: bool) -> CRF:
         """A new model of the units in X, of which ``firsts`` begin a piece."""

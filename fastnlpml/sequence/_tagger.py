@@ -10,6 +10,8 @@ from sklearn.exceptions import NotFittedError
 from fastnlpml._runtime.checks import check_integer
 from fastnlpml._runtime.pool import map_blocks
 from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml.sequence import _saved
 from fastnlpml.sequence._attributes import Featurizer
 from fastnlpml.sequence._features import Columns, block_ranges
 from fastnlpml.sequence._lattice import Lattice
@@ -31,11 +33,12 @@ class Chain(NamedTuple):
     transitions: np.ndarray  # (n_labels, n_labels): from the row's label to the column's
 
 
-class FeatureTagger(BaseEstimator):
+class FeatureTagger(Saveable, BaseEstimator):
     """A subclass implements ``_fit_codes``, and ends it with ``_keep``."""
 
     features: Any
     scheme: str | None
+    _saved_attributes = ("mistakes_", "n_iter_", "objective_")
     _chain: Chain | None = None
     _lattice_for: tuple[Any, Lattice] | None = None
 
@@ -101,6 +104,24 @@ class FeatureTagger(BaseEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: v for name, v in super().__getstate__().items() if name != "_lattice_for"}
+
+    def _saved_state(self) -> dict[str, Any]:
+        classes, featurizer, weights, transitions = self._fitted()
+        return super()._saved_state() | {
+            "classes": classes,
+            "attributes": _saved.featurizer_state(featurizer),
+            "weights": _saved.weights_state(weights),
+            "transitions": transitions,
+        }
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        classes = _saved.read_classes(state, MAX_LABELS)
+        featurizer, n = _saved.read_featurizer(state.record("attributes")), len(classes)
+        weights = _saved.read_weights(state.record("weights"), featurizer.n_attributes, n)
+        self._chain = Chain(
+            classes, featurizer, weights, state.array("transitions", np.float64, n, n)
+        )
 
     def _fit_codes(
         self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False

@@ -23,7 +23,7 @@ from fastnlpml.text._kernels.rows import compact
 from fastnlpml.text._strings import Spans, Strings, StringTable, check_term_count
 from fastnlpml.text._unicode import character_table
 
-_BOUNDARY = SKIP - 1 - MAX_REACH  # plus the distance past the end, or less that before the start
+BOUNDARY = SKIP - 1 - MAX_REACH  # plus the distance past the end, or less that before the start
 
 
 class Program:
@@ -52,8 +52,8 @@ class Program:
         places = np.arange(offsets[-1]) + np.repeat((starts - offsets)[:-1], np.diff(offsets))
         values = np.empty((len(self.views), starts[-1] - reach), np.uint32)
         for distance in range(1, reach + 1):
-            values[:, starts[:-1] - distance] = _BOUNDARY - distance
-            values[:, starts[1:] - 2 * reach - 1 + distance] = _BOUNDARY + distance
+            values[:, starts[:-1] - distance] = BOUNDARY - distance
+            values[:, starts[1:] - 2 * reach - 1 + distance] = BOUNDARY + distance
 
         column = cache(sentences.column)
         lowered = cache(lambda at: Spans(*lower_tokens(*column(at), character_table())))
@@ -96,6 +96,19 @@ def key_slots(keys: np.ndarray, room: int) -> np.ndarray:
     return slots
 
 
+def attribute_keys(templates: Templates, origins: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """The key of each attribute, from its template and the ids that its macros read."""
+    program, keys = Program(templates), np.empty(len(origins), np.uint64)
+    order = np.argsort(origins, kind="stable")
+    groups = np.split(order, np.searchsorted(origins[order], np.arange(1, len(program.seeds))))
+    for at, (own, width) in enumerate(zip(groups, np.diff(program.starts), strict=True)):
+        # A row per macro, so that each macro is one shift.
+        values, shifts = parts[own, :width].T.flatten(), np.arange(width) * len(own)
+        layout = (np.arange(len(own)), program.seeds[at : at + 1], np.array([0, width]), shifts)
+        keys[own] = hash_templates(values, *layout)[:, 0]
+    return keys
+
+
 def _attributes(ids: np.ndarray, n_templates: int, offsets: np.ndarray) -> Attributes:
     indptr = np.arange(offsets[-1] + 1) * n_templates
     return Attributes(indptr, compact(ids, indptr, MISSING, SKIP), ALL_ONES, offsets)
@@ -135,6 +148,7 @@ class TemplateFeaturizer:
             keys.append(own[firsts])
             origins.append(used.astype(np.uint16))
             parts.append(values[places[tokens, None] + shifts[macros[used]]])
+            parts[-1][widths[used] == 0] = BOUNDARY  # a template with no macro reads nothing
             found.append(_attributes(ids, n_templates, block.offsets))
         arrays = map(np.concatenate, (keys, origins, parts))
         return cls(templates, strings.strings, *arrays), Attributes.join(found)
@@ -168,7 +182,7 @@ class TemplateFeaturizer:
         """As CRF++ would write them, with _B-1 for the place before a sentence and so on."""
         used = np.unique(self.parts[ids])
         known = used[used < self.strings.size]
-        spelled = {value: f"_B{value - _BOUNDARY:+}" for value in used[len(known) :].tolist()}
+        spelled = {value: f"_B{value - BOUNDARY:+}" for value in used[len(known) :].tolist()}
         spelled.update(zip(known.tolist(), self.strings.take(known).to_list(), strict=True))
         names = []
         for origin, values in zip(

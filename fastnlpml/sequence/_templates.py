@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from fastnlpml._runtime.saving import Record
+
 MAX_REACH = 64  # tokens to either side
 MAX_PARTS = 32  # macros in one template
 MAX_TEMPLATES = 10_000
@@ -95,6 +97,13 @@ class Templates:
     def __repr__(self) -> str:
         transitions = "with" if self._has_transitions else "without"
         return f"<Templates: {len(self._templates)} for attributes, {transitions} transitions>"
+
+    def _saved_fields(self) -> dict[str, Any]:
+        return {"text": self.text, "word_lists": self.word_lists}
+
+    @classmethod
+    def _from_saved(cls, record: Record) -> "Templates":
+        return cls.parse(record.value("text"), word_lists=record.value("word_lists"))
 
     def __deepcopy__(self, memo: Any) -> "Templates":
         return self  # it never changes, and its word lists may be long

@@ -10,10 +10,12 @@ import numpy as np
 from fastnlpml._runtime.checks import check_choice, check_flag
 from fastnlpml._runtime.pool import map_blocks, ranges_by_size
 from fastnlpml._runtime.ragged import offsets_from, take_rows
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.text._analyzer import Analyzer, Block, Tokenised, Tokens
 from fastnlpml.text._codes import MISSING, TOKENIZERS
 from fastnlpml.text._kernels.rows import renumber
 from fastnlpml.text._learner import Learner
+from fastnlpml.text._saved import read_strings, strings_state
 from fastnlpml.text._strings import Strings, StringTable
 
 _TOKENS_PER_BLOCK = 1 << 16
@@ -26,7 +28,7 @@ class OOVCurve(NamedTuple):
     rates: np.ndarray
 
 
-class Corpus(Tokenised):
+class Corpus(Tokenised, Saveable):
     """Texts that are tokenised once and kept as ids, at four bytes a token.
 
     Build one with `from_texts`. It serves wherever texts do, for any word analyzer with the same
@@ -149,6 +151,25 @@ class Corpus(Tokenised):
         for first in range(0, len(self._ids), step):  # bincount copies its input to int64
             counts += np.bincount(self._ids[first : first + step], minlength=len(counts))
         return counts
+
+    def _check_can_save(self) -> None:
+        """A Corpus needs no fitting."""
+
+    def _saved_fields(self) -> dict[str, Any]:
+        words, ids, used = self._words, self._ids, self._counts > 0
+        if not used.all():  # a part does not give away the words of the whole
+            words, ids = words.take(used), ids.copy()
+            renumber(ids, np.cumsum(used, dtype=np.uint32) - 1)
+        settings = {"tokenizer": self.tokenizer, "lowercase": self.lowercase}
+        return settings | {"words": strings_state(words), "ids": ids, "offsets": self._offsets}
+
+    @classmethod
+    def _from_saved(cls, record: Record) -> "Corpus":
+        words = read_strings(record.record("words"))
+        ids = record.array("ids", np.uint32, None, below=words.size)
+        tokenizer = check_choice(record.value("tokenizer"), "tokenizer", TOKENIZERS)
+        offsets = record.offsets("offsets", None, len(ids))
+        return cls._of(words, ids, offsets, tokenizer, record.value("lowercase", bool))
 
     def _blocks(self) -> Iterator[Block]:
         spans = self._words.spans()

@@ -9,12 +9,14 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import metadata_routing
 
 from fastnlpml._runtime.matrix import check_rows
+from fastnlpml._runtime.saving import Record
 from fastnlpml.text import _fitting
 from fastnlpml.text._blocks import check_texts
 from fastnlpml.text._fitting import Fitted
 from fastnlpml.text._learner import Tally, combine
 from fastnlpml.text._lookup import TermLookup, look_up
 from fastnlpml.text._rows import SortedRows, Weighting, build_matrix
+from fastnlpml.text._saved import fit_state, read_fit
 from fastnlpml.text._vectorizer import DEFAULT_PATTERN, Vectorizer
 from fastnlpml.text._vocabulary import Limits, Vocabulary
 
@@ -170,6 +172,24 @@ class CountVectorizer(Vectorizer):
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._result is not None or bool(self._tallies)
+
+    def _check_can_save(self) -> None:
+        self._fitted()
+
+    def _saved_state(self) -> dict[str, Any]:
+        fitted = self._fitted()
+        unchanged = self._fitted_with == self._tally_settings()
+        return fit_state(fitted, self._tallies if unchanged else None)
+
+    def _restore(self, state: Record) -> None:
+        tallies, fitted = read_fit(state, self.vocabulary is not None)
+        needed = tallies and (
+            self._needs_idf() or self._limits().prunes or self._analyzer().min_n > 1
+        )
+        state.require(
+            not needed or (tallies and tallies[0].frequencies is not None), "has no frequencies"
+        )
+        self._set_fit(tallies, fitted)
 
     def _fit(self, texts: Any, progress: bool, keep_rows: bool) -> list[SortedRows]:
         check_texts(texts)

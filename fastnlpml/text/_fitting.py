@@ -25,7 +25,7 @@ class Fitted(NamedTuple):
         """Both sets of texts, over one fixed vocabulary."""
         frequencies = self.document_frequencies
         if frequencies is not None and other.document_frequencies is not None:
-            frequencies = frequencies + other.document_frequencies
+            frequencies = np.add(frequencies, other.document_frequencies, dtype=np.int64)
         return Fitted(self.vocabulary, self.n_texts + other.n_texts, frequencies)
 
 

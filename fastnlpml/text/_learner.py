@@ -73,7 +73,9 @@ class Learner:
         )
         if self._frequencies is not None and tally.frequencies is not None:
             self._frequencies = with_room(self._frequencies, self._n_nodes)
-            self._frequencies[nodes[: terms.n_columns], :2] += tally.frequencies
+            self._frequencies[nodes[: terms.n_columns], :2] += tally.frequencies.astype(
+                np.int64, copy=False
+            )
         self._n_texts += tally.n_texts
         return nodes[: terms.n_columns]
 

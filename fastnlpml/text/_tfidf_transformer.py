@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastnlpml._runtime._kernels.sparse import count_columns
 from fastnlpml._runtime.matrix import check_rows, remember_features
 from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.sparse import row_blocks
 from fastnlpml.text._idf import check_tfidf_parameters, inverse_frequencies, tfidf_weighting
 from fastnlpml.text._kernels.rows import weigh_rows
@@ -18,6 +19,7 @@ from fastnlpml.text._rows import csr_matrix_of, index_type
 class TfidfTransformer(
     OneToOneFeatureMixin,
     TransformerMixin,
+    Saveable,
     BaseEstimator,
     auto_wrap_output_keys=None,  # type: ignore[call-arg]
 ):
@@ -28,6 +30,8 @@ class TfidfTransformer(
     >>> TfidfTransformer().partial_fit([[1, 0]]).partial_fit([[2, 1]]).idf_.round(3)
     array([1.   , 1.405])
     """
+
+    _saved_attributes = ("idf_", "n_features_in_", "feature_names_in_")
 
     def __init__(
         self,
@@ -100,6 +104,22 @@ class TfidfTransformer(
         if self.use_idf:
             self.idf_ = inverse_frequencies(frequencies, n_texts, bool(self.smooth_idf), float_type)
         return self
+
+    def _saved_state(self) -> dict[str, Any]:
+        if not hasattr(self, "_n_texts"):  # idf_ was set by hand
+            return super()._saved_state()
+        seen = {"frequencies": self._frequencies, "n_texts": self._n_texts}
+        return super()._saved_state() | seen | {"is_float32": self._float_type == "float32"}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        if state.has("frequencies"):
+            self._frequencies = state.array(
+                "frequencies", np.int64, state.integer("n_features_in_")
+            )
+            self._n_texts = state.integer("n_texts")
+            self._float_type = "float32" if state.value("is_float32") else "float64"
+            tfidf_weighting(self, len(self._frequencies))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
+from fastnlpml._runtime.saving import Record
 from fastnlpml.text._count_vectorizer import CountVectorizer
 from fastnlpml.text._fitting import Fitted
 from fastnlpml.text._idf import (
@@ -114,6 +115,14 @@ class TfidfVectorizer(CountVectorizer):
         super()._set_fit(tallies, fitted)
         if tallies is not None:
             self._given_idf = None
+
+    def _saved_state(self) -> dict[str, Any]:
+        return super()._saved_state() | {"given_idf": self._given_idf}
+
+    def _restore(self, state: Record) -> None:
+        super()._restore(state)
+        if state.has("given_idf"):
+            self.idf_ = state.value("given_idf")
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

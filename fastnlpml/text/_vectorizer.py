@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction import text as sklearn_text
 
 from fastnlpml._runtime.checks import check_choice, check_flag, check_integer
+from fastnlpml._runtime.saving import Saveable
 from fastnlpml.text._analyzer import Analyzer
 from fastnlpml.text._codes import CHARACTERS, PADDED_WORDS, TOKENIZERS
 from fastnlpml.text._kernels.scan import find_tokens
@@ -23,7 +24,7 @@ _LONGEST_NGRAM = 2**31 - 1
 _CHARACTER_CUTS = {"char": CHARACTERS, "char_wb": PADDED_WORDS}
 
 
-class Vectorizer(BaseEstimator):
+class Vectorizer(Saveable, BaseEstimator):
     """A subclass may override `decode` or a ``build_`` method, and is then run through it."""
 
     input: str

@@ -67,7 +67,7 @@ class Limits(NamedTuple):
             keep &= (tally.frequencies[:, 0] >= low) & (tally.frequencies[:, 0] <= high)
         kept = np.flatnonzero(keep)
         if self.max_features and len(kept) > self.max_features and tally.frequencies is not None:
-            totals = tally.frequencies[kept, 0 if self.binary else 1]
+            totals = tally.frequencies[kept, 0 if self.binary else 1].astype(np.int64)
             kept = np.sort(kept[np.argsort(-totals, kind="stable")[: self.max_features]])
         if not len(kept):
             raise ValueError(

@@ -1,0 +1,80 @@
+"""Opening a saved model. A file can name the classes of one fixed table, and no other code."""
+
+import os
+from importlib import import_module
+from typing import Any
+
+from fastnlpml._runtime.checks import check_flag
+from fastnlpml._runtime.model_file import read_model_file
+from fastnlpml._runtime.saved_values import Decoder
+from fastnlpml._runtime.saving import Record, Saveable
+
+CLASSES = {
+    "classify": ("TextClassifier",),
+    "linear": ("LogisticRegression",),
+    "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
+    "sequence": (
+        "CRF",
+        "GreedyTagger",
+        "HMM",
+        "HMMTagger",
+        "PerceptronTagger",
+        "Segmenter",
+        "SentenceSplitter",
+        "Templates",
+    ),
+    "text": (
+        "Corpus",
+        "CountVectorizer",
+        "HashingVectorizer",
+        "TfidfTransformer",
+        "TfidfVectorizer",
+    ),
+}
+
+
+def load(path: str | os.PathLike[str], verify: bool = True) -> Any:
+    """Open a model or a `Corpus` that ``save`` wrote.
+
+    Its arrays are mapped from the file, not copied, so do not overwrite the file in place while the
+    model is in use. Saving over it is safe. A damaged or truncated file, or one in a newer format,
+    raises ``ValueError``.
+
+    Parameters
+    ----------
+    verify : bool
+        False skips the checksum, which reads the whole file, but never the structural checks.
+
+    Examples
+    --------
+    >>> import fastnlpml
+    >>> path = getfixture("tmp_path") / "words.safetensors"
+    >>> fastnlpml.text.CountVectorizer().fit(["one fish", "two fish"]).save(path)
+    >>> fastnlpml.load(path).vocabulary_
+    {'fish': 0, 'one': 1, 'two': 2}
+    """
+    path, verify = os.fspath(path), check_flag(verify, "verify")
+    try:
+        document, arrays = read_model_file(path, verify)
+        model = Decoder(arrays, _build).decode(document)
+        if not isinstance(model, Saveable):
+            raise ValueError("it holds no model")
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        # Any but a plain ValueError comes from a field that is missing or of the wrong kind.
+        reason = error if type(error) is ValueError else f"it is damaged ({error!r:.200})"
+        raise ValueError(f"Cannot load {path}: {str(reason).rstrip('.')}.") from error
+    return model
+
+
+def _build(name: str, fields: Any) -> Any:
+    package, _, kind = name.partition(".")
+    if kind not in CLASSES.get(package, ()):
+        raise ValueError(f"it holds a {name!r:.80}, which this release lacks. Upgrade fastnlpml")
+    return getattr(import_module(f"fastnlpml.{package}"), kind)._from_saved(Record(fields, kind))

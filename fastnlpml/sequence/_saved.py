@@ -1,0 +1,86 @@
+"""The parts of the taggers in the model file."""
+
+from typing import Any
+
+import numpy as np
+
+from fastnlpml._runtime.saving import Record
+from fastnlpml.sequence._attributes import Featurizer
+from fastnlpml.sequence._given_features import GivenFeaturizer
+from fastnlpml.sequence._hmm_lexicon import Lexicon, TagCounts
+from fastnlpml.sequence._template_features import BOUNDARY, TemplateFeaturizer, attribute_keys
+from fastnlpml.sequence._templates import MAX_REACH, Templates
+from fastnlpml.sequence._weights import StateWeights
+from fastnlpml.text._saved import read_strings, strings_state
+
+_LEXICON_PARTS = ("endings", "lowered", "words")
+
+
+def read_classes(record: Record, most: int) -> np.ndarray:
+    classes = record.array("classes", None, None)
+    record.require(0 < len(set(classes.tolist())) == len(classes) <= most, "has bad classes")
+    return classes
+
+
+def weights_state(weights: StateWeights) -> dict[str, Any]:
+    return {
+        "starts": weights.starts,
+        "labels": weights.labels.astype(np.int32, copy=False),
+        "values": weights.values,
+    }
+
+
+def read_weights(record: Record, n_attributes: int, n_labels: int) -> StateWeights:
+    labels = record.array("labels", np.int32, None, below=n_labels)
+    values = record.array("values", np.float32, len(labels))
+    return StateWeights(
+        record.offsets("starts", n_attributes, len(labels)), labels, values, n_labels
+    )
+
+
+def featurizer_state(featurizer: Any) -> dict[str, Any]:
+    """A preset is saved as its templates, and keys are not saved, so either may change later."""
+    state = {"strings": strings_state(featurizer.strings)}
+    if isinstance(featurizer, GivenFeaturizer):
+        return state
+    return state | {name: getattr(featurizer, name) for name in ("templates", "origins", "parts")}
+
+
+def read_featurizer(record: Record) -> Featurizer:
+    strings = read_strings(record.record("strings"))
+    if not record.has("templates"):
+        return GivenFeaturizer(strings)
+    templates = record.value("templates", Templates)
+    origins = record.array("origins", np.uint16, None, below=len(templates._templates))
+    width = max(len(template.parts) for template in templates._templates)
+    parts = record.array("parts", np.uint32, len(origins), width)
+    known = (parts < strings.size) | (np.abs(parts.astype(np.int64) - BOUNDARY) <= MAX_REACH)
+    record.require(known.all(), "has a string out of range in parts")
+    keys = attribute_keys(templates, origins, parts)
+    return TemplateFeaturizer(templates, strings, keys, origins, parts)
+
+
+def lexicon_state(lexicon: Lexicon) -> dict[str, Any]:
+    def counts(part: TagCounts) -> dict[str, Any]:
+        return part._asdict() | {"strings": strings_state(part.strings)}
+
+    parts = {name: counts(getattr(lexicon, name)) for name in _LEXICON_PARTS}
+    return {"novel": lexicon.novel, "max_suffix": lexicon.max_suffix, **parts}
+
+
+def read_lexicon(record: Record, n_tags: int, longest_suffix: int) -> Lexicon:
+    def counts(part: Record) -> TagCounts:
+        strings, tags = (
+            read_strings(part.record("strings")),
+            part.array("tags", np.int64, None, below=n_tags),
+        )
+        values = part.array("counts", np.float64, len(tags))
+        part.require((values > 0).all(), "has counts that are not positive")
+        return TagCounts(strings, part.offsets("offsets", strings.size, len(tags)), tags, values)
+
+    parts = (counts(record.record(name)) for name in _LEXICON_PARTS)
+    return Lexicon(
+        record.array("novel", np.float64, n_tags),
+        record.integer("max_suffix", 0, longest_suffix),
+        *parts,
+    )
