@@ -40,7 +40,7 @@ def usable_cores():
 def run_job(benchmark, title, *, ours, check, peers=None, reference=None, quality=None):
     """Time and check a job. benchmarks/README.md describes the arguments."""
     peers, quality = peers or {}, quality or {}
-    packages = [name.split()[0] for name in peers]
+    packages = [name.split()[0].rstrip(",") for name in peers]
     versions = {package: importlib.metadata.version(package) for package in packages}
     contest = _Contest(benchmark, title)
 

@@ -9,7 +9,7 @@ from fastnlpml import metrics
 from fastnlpml.sequence import CRF, Templates
 from tests.chunking import TEMPLATES, feature_strings
 
-PEER = "python-crfsuite, with feature building"
+PEER = "python-crfsuite with its feature building"
 
 
 def train_ours(sentences, tags, **options):
