@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 # Names resolve on first use, so that importing the package loads no dependency.
 _PACKAGES = (
     "classify",
+    "distributed",
+    "io",
     "linear",
     "metrics",
     "naive_bayes",
@@ -21,6 +23,8 @@ _FUNCTIONS = {"load": "_load", "threads": "_runtime.pool", "warm_up": "_warm_up"
 
 __all__ = [
     "classify",
+    "distributed",
+    "io",
     "linear",
     "metrics",
     "naive_bayes",
@@ -37,6 +41,8 @@ __all__ = [
 if _typing.TYPE_CHECKING:
     from fastnlpml import (
         classify,
+        distributed,
+        io,
         linear,
         metrics,
         naive_bayes,
