@@ -5,7 +5,12 @@ from typing import Annotated
 import typer
 
 import fastnlpml
+from fastnlpml.cli.compare import compare
 from fastnlpml.cli.demo import demo
+from fastnlpml.cli.evaluate import evaluate
+from fastnlpml.cli.messages import reported
+from fastnlpml.cli.predict import predict
+from fastnlpml.cli.train import train
 
 app = typer.Typer(
     add_completion=False,
@@ -13,7 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(demo)
+for command in (demo, train, predict, evaluate, compare):
+    app.command()(command)  # type: ignore[type-var]
 
 
 def _print_version(wanted: bool) -> None:
@@ -34,8 +40,5 @@ def _options(
 
 def main() -> None:
     """Run the command line. Bad input exits with status 2 and a message."""
-    try:
+    with reported():
         app(prog_name="fastnlpml")
-    except (ValueError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise SystemExit(2) from None

@@ -1,8 +1,18 @@
 """Terminal output in which text stays text."""
 
+import json
+import os
+import re
+import sys
+from typing import Any
+
+import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+# Controls, line breaks, changes of writing direction and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain_console(*, stderr: bool = False) -> Console:
@@ -16,3 +26,36 @@ def plain_table(*headers: str) -> Table:
     for header in headers:
         table.add_column(header, overflow="fold")
     return table
+
+
+def printable(text: str) -> str:
+    r"""The text with ``\t``, ``\n``, ``\x1b`` and the like spelled out, so that it is one field."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def json_line(value: Any) -> str:
+    """Strict JSON, in which only what a terminal might act on is escaped."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def counted(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def note(message: str) -> None:
+    """One line on standard error."""
+    typer.echo(printable(message), err=True)
+
+
+def write_lines(lines: list[str]) -> None:
+    """Write UTF-8 to standard output, whatever the locale, and stop quietly if nobody reads it."""
+    try:
+        sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would report the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit from None
+        raise OSError(f"Cannot write to standard output: {error.strerror}.") from None

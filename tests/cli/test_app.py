@@ -4,19 +4,7 @@ import sys
 import pytest
 
 import fastnlpml
-from fastnlpml.cli import main
 from fastnlpml.cli.console import plain_console, plain_table
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["fastnlpml", *arguments])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_the_module_is_the_program_and_its_help_loads_no_kernel():

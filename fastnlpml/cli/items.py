@@ -1,0 +1,222 @@
+"""The files that `compare` scores, as the items of each kind of metric."""
+
+import json
+import math
+import re
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from fastnlpml.cli.columns import read_columns
+from fastnlpml.cli.console import counted, printable
+from fastnlpml.cli.labels import all_spelled, as_in_gold, distinct, is_list
+from fastnlpml.cli.source import Source
+from fastnlpml.cli.words import read_words
+from fastnlpml.io import ReadError
+from fastnlpml.io._columns import clean_label
+
+
+def read_items(
+    kind: str, golds: list[Source], systems: list[Source]
+) -> tuple[list[Any], list[list[Any]], list[str] | None]:
+    """The gold items, each system's, and the classes where those are named probabilities."""
+    first, noun = golds[0], "sentence" if kind == "tags" else "item"
+    read_gold, read_system = _READERS[kind]
+    references, outputs = [*map(read_gold, golds)], [*map(read_system, systems)]
+    gold = references[0]
+    if not gold:
+        raise ValueError(f"{first.name} has no {noun}s.")
+    shortest = min(map(len, references + outputs))
+    for source, items in zip(golds + systems, references + outputs, strict=True):
+        if all(item in ("", []) for item in items[shortest:]):
+            del items[shortest:]  # empty lines that an editor left at the end
+        if len(items) != len(gold):
+            is_column = kind in ("labels", "numbers", "probabilities")
+            advice = " If it has a header, name its column with --label or --predicted."
+            advice *= is_column and abs(len(items) - len(gold)) == 1
+            raise ValueError(
+                f"{first.name} has {counted(len(gold), noun)}, but {source.name} has "
+                f"{len(items):,}. Give each file one for every {noun}, in the same order.{advice}"
+            )
+
+    if kind == "translations":
+        return [*map(list, zip(*references, strict=True))], outputs, None
+    if kind == "probabilities":
+        return gold, *_as_rows(gold, outputs, systems)
+    if kind == "tags":
+        for source, output in zip(systems, outputs, strict=True):
+            _check_tokens(first, gold, source, output)
+        gold, *outputs = ([tags for _, tags in side] for side in (gold, *outputs))
+    if kind == "labels" and any(is_list(side[0]) for side in (gold, *outputs)):
+        gold, *outputs = ([x if is_list(x) else [x] for x in side] for side in (gold, *outputs))
+    if kind in ("labels", "tags"):
+        outputs = [as_in_gold(gold, o, s.name) for s, o in zip(systems, outputs, strict=True)]
+    return gold, outputs, None
+
+
+def _cells(source: Source) -> list[Any]:
+    """A table's column, or else the lines, none of which may be empty."""
+    if source.is_table():
+        try:
+            return source.column()
+        except ReadError:
+            # Predictions are often sent to a file named .csv or .jsonl, one a line as they are.
+            if source.label is not None or source.format or not _is_one_column(source):
+                raise
+            source.format = "lines"
+    lines = [clean_label(line) for line in source.lines()]
+    while lines and not lines[-1]:
+        lines.pop()
+    if "" in lines:
+        raise ValueError(
+            f"{source.name}, line {lines.index('') + 1:,} is empty. Give each line one answer, or "
+            "score a file of tokens with --metric span_f1 or token_accuracy."
+        )
+    return lines
+
+
+def _is_one_column(source: Source) -> bool:
+    if source.suffix in (".parquet", ".pq") or not (top := source.top()):
+        return False
+    return all(line[0] == "[" or not re.search(r"[,;\t{]", line) for line in top)
+
+
+def _labels(source: Source) -> list[Any]:
+    cells = _cells(source)
+    if all(isinstance(cell, str) and cell.startswith("[") for cell in cells):
+        with suppress(ValueError, RecursionError):  # then they are labels in brackets
+            cells = [*map(json.loads, cells)]
+    if any(isinstance(cell, str) and "\t" in cell for cell in cells) and not source.is_table():
+        raise ValueError(
+            f"{source.name} has tabs in its lines. Give it one label a line, or name its column "
+            "with --label for gold, or --predicted for a system."
+        )
+    try:
+        return all_spelled(cells)
+    except TypeError:
+        raise ValueError(f"{source.name} has a label that is no string, number or list.") from None
+
+
+def _parsed(source: Source, parse: Callable[[Any], Any], wanted: str) -> list[Any]:
+    items = []
+    for number, cell in enumerate(_cells(source), 1):
+        try:
+            items.append(parse(cell))
+        except (ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
+            raise ValueError(
+                f"{source.name}, {'row' if source.is_table() else 'line'} {number:,}: "
+                f"{str(cell)[:60]!r} is not {wanted}."
+            ) from None
+    return items
+
+
+def _number(cell: Any) -> float:
+    if not math.isfinite(number := float(cell)):
+        raise ValueError(cell)
+    return number
+
+
+def _numbers(source: Source) -> list[Any]:
+    return _parsed(source, _number, "a number such as 0.5. For a table, name the column")
+
+
+def _probabilities(source: Source) -> list[Any]:
+    def parse(cell: Any) -> Any:
+        if isinstance(cell, str) and cell.startswith("{"):
+            named = json.loads(cell)["probabilities"]
+            return {name: _number(value) for name, value in dict(named).items()}
+        numbers = [*map(_number, cell.split() if isinstance(cell, str) else [cell])]
+        return numbers[0] if len(numbers) == 1 else numbers
+
+    if source.label is None and source.suffix not in (".csv", ".tsv", ".parquet"):
+        source.format = "lines"
+    return _parsed(source, parse, "one number, a number for each class, or from predict --json")
+
+
+def _as_rows(
+    gold: list[Any], outputs: list[list[Any]], systems: list[Source]
+) -> tuple[list[list[Any]], list[str] | None]:
+    """Probabilities by name become rows in the order of the sorted classes."""
+    names = None
+    for at, (source, output) in enumerate(zip(systems, outputs, strict=True)):
+        if any(isinstance(item, dict) for item in output):
+            if not all(
+                isinstance(item, dict) and item.keys() == output[0].keys() for item in output
+            ):
+                raise ValueError(f"The lines of {source.name} do not all name the same classes.")
+            own = dict(zip(as_in_gold(gold, [*output[0]], source.name), output[0], strict=True))
+            names = sorted(distinct(gold) | own.keys() | set(names or ()))
+            outputs[at] = [{name: item[key] for name, key in own.items()} for item in output]
+    for at, output in enumerate(outputs):
+        if names and isinstance(output[0], dict):
+            outputs[at] = [[item.get(name, 0.0) for name in names] for item in output]
+    if names is None and all(name.removeprefix("-").isdecimal() for name in distinct(gold)):
+        return outputs, sorted(distinct(gold), key=int)  # 2 comes before 10
+    return outputs, names
+
+
+def _json_items(kind: type, wanted: str) -> Callable[[Source], list[Any]]:
+    def parse(cell: str) -> Any:
+        if not isinstance(item := json.loads(cell), kind):
+            raise TypeError(cell)
+        return item if isinstance(item, dict) else all_spelled(item)  # type: ignore[arg-type]
+
+    return lambda source: _parsed(replace(source, format="lines"), parse, wanted)
+
+
+def _translations(source: Source) -> list[Any]:
+    return source.column() if source.label is not None else list(source.lines())
+
+
+def _tagged(source: Source) -> list[Any]:
+    """Each sentence's words and tags. A file of tags alone has no words."""
+    layout, sentences = read_columns(source)
+    label = layout.label(source.label) if layout.width > 1 else 0
+    word = layout.usual_inputs(label, 1)[0] if layout.width > 1 else None
+    return [
+        (
+            [] if word is None else [token[word] for token in sentence],
+            all_spelled(token[label] for token in sentence),
+        )
+        for sentence in sentences
+    ]
+
+
+def _check_tokens(first: Source, gold: list[Any], source: Source, output: list[Any]) -> None:
+    n_changed = 0
+    for at, ((words, tags), (own_words, own_tags)) in enumerate(zip(gold, output, strict=True), 1):
+        if len(tags) != len(own_tags):
+            raise ValueError(
+                f"Sentence {at:,}, {' '.join(words or tags)[:40]!r}, has "
+                f"{counted(len(tags), 'token')} in {first.name} and {len(own_tags):,} in "
+                f"{source.name}. Give each token one line in both."
+            )
+        if words != own_words:
+            pairs = zip(words, own_words, strict=False)
+            n_changed += sum(printable(a) != printable(b) for a, b in pairs)
+    if n_changed:
+        warnings.warn(
+            f"{source.name} differs from {first.name} in {counted(n_changed, 'token')}. Tags are "
+            "paired by position.",
+            stacklevel=1,
+        )
+
+
+def _words(source: Source) -> list[Any]:
+    return [[*map(printable, words)] for words in read_words(source)]
+
+
+_READERS: dict[str, tuple[Callable[[Source], list[Any]], Callable[[Source], list[Any]]]] = {
+    "labels": (_labels, _labels),
+    "probabilities": (_labels, _probabilities),
+    "numbers": (_numbers, _numbers),
+    "tags": (_tagged, _tagged),
+    "words": (_words, _words),
+    "translations": (_translations, _translations),
+    "rankings": (
+        _json_items(dict, 'grades such as {"doc1": 2}'),
+        _json_items(list, 'a ranking such as ["doc2", "doc1"]'),
+    ),
+}

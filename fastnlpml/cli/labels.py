@@ -1,0 +1,68 @@
+"""Labels from different files, brought to one spelling: 1 in JSON is the "1" of a CSV file."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+from fastnlpml.cli.console import json_line, printable
+
+_SPAN_TAG = re.compile(r"O|[BIESLUM](-.+)?")
+
+
+def is_list(label: Any) -> bool:
+    return isinstance(label, list | tuple)
+
+
+@lru_cache(4096, typed=True)
+def spelled(label: Any) -> str:
+    """One label as `predict` writes it."""
+    if isinstance(label, float) and label.is_integer():
+        label = int(label)
+    return printable(label) if isinstance(label, str) else json_line(label)
+
+
+def all_spelled(labels: Iterable[Any]) -> list[Any]:
+    return [[*map(spelled, label)] if is_list(label) else spelled(label) for label in labels]
+
+
+def distinct(labels: Iterable[Any]) -> set[Any]:
+    return {one for label in labels for one in (label if is_list(label) else [label])}
+
+
+def as_in_gold(gold: list[Any], predicted: list[Any], source: str) -> list[Any]:
+    """Spelled predictions. If none is a gold label, 1.0 may stand for 1, and True for true."""
+    wanted, given = distinct(gold), distinct(predicted)
+    if not (wanted and given and wanted.isdisjoint(given)):
+        return predicted
+    by_value = {_value(label): label for label in wanted}
+    renamed = {label: by_value.get(_value(label), label) for label in given}
+    is_one_to_one = len(by_value) == len(wanted) and len(set(renamed.values())) == len(given)
+    if not is_one_to_one or wanted.isdisjoint(renamed.values()):
+        warnings.warn(
+            f"No label from {source} is a gold label: it has {some(given)}, and gold has "
+            f"{some(wanted)}. Check the column, and that both spell labels alike.",
+            stacklevel=1,
+        )
+        return predicted
+    return [[*map(renamed.get, one)] if is_list(one) else renamed[one] for one in predicted]
+
+
+def _value(label: str) -> Any:
+    if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?", label):
+        return Decimal(label)
+    return {"true": 1, "false": 0}.get(label.lower(), label)
+
+
+def some(labels: Iterable[Any], most: int = 5) -> str:
+    """The first few in order, for a message."""
+    ordered = sorted(map(str, labels))
+    return ", ".join(repr(label[:40]) for label in ordered[:most]) + ", ..." * (len(ordered) > most)
+
+
+def are_spans(tags: set[str]) -> bool:
+    """Whether these are tags such as B-PER and O, and not parts of speech that look like them."""
+    has_type = any("-" in tag for tag in tags)
+    return all(map(_SPAN_TAG.fullmatch, tags)) and (has_type or {"B", "I"} <= tags or "O" in tags)

@@ -1,0 +1,45 @@
+"""``fastnlpml predict``."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from fastnlpml.cli import options
+from fastnlpml.cli.console import write_lines
+
+
+def predict(
+    model: options.Model,
+    data: options.Data,
+    text: options.Text = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print a JSON object a line, with any probabilities.")
+    ] = False,
+    batch_size: Annotated[
+        int,
+        Option(min=1, max=10**9, metavar="N", help="Texts or sentences between two writes."),
+    ] = 2000,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+    delimiter: options.Delimiter = None,
+    header: options.Header = None,
+    quoting: options.Quoting = None,
+) -> None:
+    """Print a model's predictions, one a line, as the data is read."""
+    from fastnlpml._runtime.progress import progress_bar
+    from fastnlpml.cli.source import Source
+    from fastnlpml.cli.tasks.choice import open_task
+
+    task, fitted, notes = open_task(model)
+    source = Source(data, text, None, format, encoding, delimiter, header, quoting)
+    is_typed = data == "-" and sys.stdin is not None and sys.stdin.isatty()
+    if is_typed and format is None:
+        source.format = "lines"
+    if data == "-" and (is_typed or batch_size == 1) and source.format in ("lines", "jsonl"):
+        source.line_by_line, batch_size = True, 1
+    # On one terminal, the bar would be drawn over the predictions.
+    with progress_bar(not (is_typed or sys.stdout.isatty()), "Predicting") as advance:
+        for lines in task.predict(fitted, notes, source, batch_size, as_json):
+            write_lines(lines)
+            advance(len(lines))

@@ -1,0 +1,63 @@
+"""A metric from its flags, and scores as text and as JSON."""
+
+from typing import Any
+
+from fastnlpml import metrics
+from fastnlpml.cli.labels import spelled
+from fastnlpml.stats import Estimate
+from fastnlpml.stats._table import interval_cell, number_format
+
+_OF_ONE_CLASS = ("f1", "precision", "recall", "specificity", "npv", "sensitivity", "ppv")
+_KINDS = {
+    "labels": ("accuracy", "macro_f1", "micro_f1", "weighted_f1", "mcc", *_OF_ONE_CLASS),
+    "probabilities": ("log_loss", "roc_auc"),
+    "numbers": ("mse", "mae", "pearson", "spearman", "perplexity"),
+    "tags": ("span_f1", "span_precision", "span_recall", "token_accuracy"),
+    "words": ("segmentation_f1",),
+    "translations": ("bleu", "chrf"),
+    "rankings": ("map", "mrr", "ndcg@", "recall@"),
+}
+
+
+def kind_of(name: str) -> str:
+    """What the metric's items are."""
+    stem = "".join(name.partition("@")[:2])
+    for kind, names in _KINDS.items():
+        if stem in names:
+            return kind
+    raise ValueError(f"--metric must be one of {names_of(*_KINDS)}; got {name!r}.")
+
+
+def names_of(*kinds: str) -> str:
+    return ", ".join(name.replace("@", "@K") for kind in kinds for name in _KINDS[kind])
+
+
+def build_metric(
+    name: str, settings: dict[str, Any], positive: str | None, classes: set[str]
+) -> metrics.Metric:
+    """The metric, with classes named as they are spelled. Of 0 and 1, the positive one is 1."""
+    options = dict(settings)
+    if positive is not None:
+        options["positive"] = positive
+    is_binary = classes <= {"0", "1"} or classes <= {"-1", "1"}
+    if name in _OF_ONE_CLASS and is_binary and "average" not in options:
+        options.setdefault("positive", "1")
+    if "positive" in options:
+        options["positive"] = spelled(options["positive"])
+    if isinstance(options.get("labels"), list):
+        options["labels"] = [*map(spelled, options["labels"])]
+    return metrics.get(name, **options)
+
+
+def score_lines(scores: dict[str, Estimate]) -> list[str]:
+    width, lines = max(map(len, scores)), []
+    for name, estimate in scores.items():
+        spec = number_format(max(abs(estimate.value), 1))
+        interval = f"{100 * estimate.confidence_level:g}% CI {interval_cell(estimate, spec)}"
+        lines.append(f"{name:{width}}  {estimate.value:{spec}}  ({interval})")
+    return lines
+
+
+def score_record(estimate: Estimate) -> dict[str, Any]:
+    fields = ("value", "low", "high", "standard_error", "method", "signature")
+    return {field: getattr(estimate, field) for field in fields}

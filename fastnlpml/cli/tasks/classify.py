@@ -1,0 +1,152 @@
+"""A label, or a list of labels, for each text."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.classify import TextClassifier
+from fastnlpml.classify._recipe import default_classifier, default_vectorizer
+from fastnlpml.cli.console import counted, json_line
+from fastnlpml.cli.labels import all_spelled, as_in_gold, distinct, is_list, some, spelled
+from fastnlpml.cli.source import Source
+from fastnlpml.cli.tasks.settings import apply_settings
+from fastnlpml.naive_bayes import MultinomialNB
+from fastnlpml.text import CountVectorizer
+
+NAME, ITEM, KINDS = "classify", "text", ("labels", "probabilities")
+BATCH_SIZE = 5000
+FEW_CLASSES = 50  # beyond this, each should have a few texts
+
+
+def train(
+    source: Source, settings: dict[str, Any], classifier: str = "logistic"
+) -> tuple[TextClassifier, dict[str, str], str]:
+    learn = _stream_naive_bayes if classifier == "naive-bayes" else _fit_logistic
+    model, n_texts = learn(source, settings)
+    if len(model.classes_) < 2 and classifier == "naive-bayes":
+        _refuse_one_class(source, set(model.classes_.tolist()))
+    name = "naive Bayes" if classifier == "naive-bayes" else "logistic regression"
+    summary = f"{name} on {counted(n_texts, 'text')} in {counted(len(model.classes_), 'class')}"
+    return model, source.notes(), summary
+
+
+def _fit_logistic(source: Source, settings: dict[str, Any]) -> tuple[TextClassifier, int]:
+    texts, labels = [], []
+    with progress_bar(True, "Reading") as advance:
+        for some_texts, some_labels in source.labelled(BATCH_SIZE, {}):
+            texts += some_texts
+            labels += some_labels
+            advance(len(some_texts))
+    labels = _of_one_type(labels)
+    if len(classes := distinct(labels)) < 2 and not is_list(labels[0]):
+        _refuse_one_class(source, classes)
+    _check_classes_repeat(source, classes, len(texts))
+    vectorizer, learner = default_vectorizer(texts), default_classifier(len(classes))
+    apply_settings(settings, vectorizer, learner)
+    return TextClassifier(vectorizer, learner).fit(texts, labels, progress=True), len(texts)
+
+
+def _stream_naive_bayes(source: Source, settings: dict[str, Any]) -> tuple[TextClassifier, int]:
+    """Single tokens only, since pairs would make the vocabulary grow with the data."""
+    vectorizer, learner = CountVectorizer(tokenizer="pieces"), MultinomialNB()
+    apply_settings(settings, vectorizer, learner)
+    model, n_texts, classes = TextClassifier(vectorizer, learner), 0, set()
+    with progress_bar(True, "Training") as advance:
+        for texts, labels in source.labelled(BATCH_SIZE, {}):
+            if is_list(labels[0]):
+                raise ValueError(
+                    f"{source.name} has lists of labels, and naive Bayes takes one label per text. "
+                    "Pass --classifier logistic."
+                )
+            # A later batch may spell a label another way, so all are learnt as text.
+            labels = [label if isinstance(label, str) else spelled(label) for label in labels]
+            classes.update(labels)
+            _check_classes_repeat(source, classes, n_texts := n_texts + len(texts))
+            model.partial_fit(texts, labels)
+            advance(len(texts))
+    return model, n_texts
+
+
+def _of_one_type(labels: list[Any]) -> list[Any]:
+    """The labels as they are, or all as text where a file has both 1 and "1"."""
+    flat = (one for label in labels for one in (label if is_list(label) else [label]))
+    if len(set(map(type, flat))) == 1:
+        return labels
+
+    def text(label: Any) -> Any:
+        if is_list(label):
+            return [*map(text, label)]
+        return label if isinstance(label, str) else spelled(label)
+
+    return [*map(text, labels)]
+
+
+def _refuse_one_class(source: Source, classes: set[Any]) -> None:
+    raise ValueError(
+        f"Every text in {source.name} has the label {some(classes)}, so there is nothing to tell "
+        "apart. Check --label."
+    )
+
+
+def _check_classes_repeat(source: Source, classes: set[Any], n_texts: int) -> None:
+    """A column of texts or ids, taken for labels, would fill the memory with weights."""
+    if len(classes) > FEW_CLASSES and len(classes) > 0.8 * n_texts:
+        raise ValueError(
+            f"{source.name} has {len(classes):,} different labels for {n_texts:,} texts, such as "
+            f"{some(classes, 2)}. Check that --text and --label name the right columns."
+        )
+
+
+def predict(
+    model: TextClassifier, notes: dict[str, str], source: Source, batch_size: int, as_json: bool
+) -> Iterator[list[str]]:
+    """A list of labels is a JSON array, so that an empty one still has its line."""
+    names = all_spelled(model.classes_.tolist())
+    for texts in source.texts(batch_size, notes):
+        labels = _predict(model, texts)
+        if as_json:
+            records = [{"label": label} for label in labels]
+            if hasattr(model, "predict_proba"):
+                for record, row in zip(records, model.predict_proba(texts).tolist(), strict=True):
+                    record["probabilities"] = dict(zip(names, row, strict=True))
+            yield [*map(json_line, records)]
+        else:
+            yield [json_line(label) if is_list(label) else spelled(label) for label in labels]
+
+
+def _predict(model: TextClassifier, texts: Any) -> list[Any]:
+    predicted = model.predict(texts)
+    if getattr(predicted, "ndim", 1) == 2:  # it learnt from an indicator matrix
+        return [model.classes_[row != 0].tolist() for row in predicted]
+    return predicted if isinstance(predicted, list) else predicted.tolist()
+
+
+def answers(
+    model: TextClassifier, notes: dict[str, str], source: Source, kinds: set[str]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The gold labels, and the model's output for each kind of metric. No text is kept."""
+    gold, predicted, probabilities = [], [], []
+    if "probabilities" in kinds and not hasattr(model, "predict_proba"):
+        raise ValueError("This model gives no probabilities. Score its labels, as with accuracy.")
+    with progress_bar(True, "Predicting") as advance:
+        for texts, labels in source.labelled(BATCH_SIZE, notes):
+            gold += all_spelled(labels)
+            predicted += all_spelled(_predict(model, texts))
+            if "probabilities" in kinds:
+                probabilities += model.predict_proba(texts).tolist()
+            advance(len(texts))
+    if is_list(gold[0]) != is_list(predicted[0]):
+        gold, predicted = ([x if is_list(x) else [x] for x in side] for side in (gold, predicted))
+    own = all_spelled(model.classes_.tolist())
+    columns = as_in_gold(gold, own, "the model")
+    if columns != own:
+        name = dict(zip(own, columns, strict=True))
+        predicted = [[*map(name.get, one)] if is_list(one) else name[one] for one in predicted]
+    if unknown := distinct(gold) - set(columns):
+        warnings.warn(
+            f"The model never learnt {counted(len(unknown), 'label')} of {source.name}: "
+            f"{some(unknown)}.",
+            stacklevel=1,
+        )
+    return gold, {"labels": predicted, "probabilities": probabilities, "columns": columns}

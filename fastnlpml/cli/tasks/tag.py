@@ -1,0 +1,140 @@
+"""A tag for each token, from CoNLL columns or CoNLL-U."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.cli.columns import Layout, read_columns
+from fastnlpml.cli.console import counted, json_line, printable
+from fastnlpml.cli.labels import all_spelled, are_spans, as_in_gold, spelled
+from fastnlpml.cli.source import Source
+from fastnlpml.cli.tasks.settings import apply_settings
+from fastnlpml.sequence import CRF, HMMTagger, PerceptronTagger, Templates
+from fastnlpml.sequence._presets import PRESETS
+
+NAME, ITEM, KINDS = "tag", "sentence", ("tags",)
+BATCH_SIZE = 2000
+
+
+def train(
+    source: Source, settings: dict[str, Any], tagger: str = "crf", features: str | None = None
+) -> tuple[Any, dict[str, str], str]:
+    model = CRF() if tagger == "crf" else PerceptronTagger()
+    apply_settings(settings, model)
+    templates = None if features is None or features in PRESETS else _read_templates(features)
+    layout, stream = read_columns(source)
+    sentences = list(stream)
+    label = layout.label(source.label)
+    tags = [[*map(itemgetter(label), sentence)] for sentence in sentences]
+    features = features or _preset_for(tags)
+
+    most = _width_of(templates) if templates else 1 if features == "pos" else 2
+    columns = layout.inputs(source.text) or layout.usual_inputs(label, None if templates else most)
+    layout.check_apart(columns, label)
+    if templates and most > len(columns):
+        raise ValueError(
+            f"{features} reads column {most - 1}, but the model sees "
+            f"{counted(len(columns), 'column')} of {source.name}. Templates count from 0 among the "
+            "columns that --text lists."
+        )
+    if not templates and len(columns) > most:
+        raise ValueError(
+            f"The {features} preset reads {counted(most, 'column')}, and --text lists "
+            f"{len(columns)}. List fewer, or pass a template file as --features."
+        )
+    columns = columns[:most]
+    model.set_params(features=templates or features)
+    model.fit(_tokens(sentences, columns), tags, progress=True)
+
+    notes = {"layout": layout.kind, "text": ",".join(map(str, columns))}
+    summary = (
+        f"a {'CRF' if tagger == 'crf' else tagger} with {features} features on "
+        f"{counted(len(tags), 'sentence')}, from {layout.describe(columns)} to the "
+        f"{counted(len(model.classes_), 'tag')} of {layout.describe([label])},"
+    )
+    return model, notes | ({} if source.label is None else {"label": str(label)}), summary
+
+
+def _read_templates(path: str) -> Templates:
+    if not Path(path).exists():
+        raise ValueError(f"--features must be {', '.join(PRESETS)} or a file; got {path!r}.")
+    try:
+        return Templates.parse(Path(path).read_text("utf-8"))
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _preset_for(tags: list[list[str]]) -> str:
+    """Chunks cover most tokens, and names cover few."""
+    counts = Counter(chain.from_iterable(tags))
+    if not are_spans(set(counts)):
+        return "pos"
+    return "ner" if 2 * counts["O"] > counts.total() else "chunk"
+
+
+def _width_of(templates: Templates) -> int:
+    views = (view for template in templates._templates for _, view in template.parts)
+    return 1 + max((view.column for view in views), default=0)
+
+
+def _tokens(sentences: list[Any], columns: list[int]) -> list[list[Any]]:
+    pick = itemgetter(*columns)  # a string for one column, and a tuple for several
+    return [[*map(pick, sentence)] for sentence in sentences]
+
+
+def _inputs(model: Any, notes: dict[str, str], source: Source, layout: Layout) -> list[int]:
+    """As many columns as the model reads: those named, those of training, or the first ones."""
+    width = 1
+    if not isinstance(model, HMMTagger):
+        if (templates := getattr(model._fitted().featurizer, "templates", None)) is None:
+            raise ValueError("This tagger takes features that Python code makes, not columns.")
+        width = _width_of(templates)
+    columns = layout.inputs(source.text)
+    if not columns and notes.get("layout") == layout.kind and layout.width > width:
+        columns = layout.inputs(notes.get("text"))
+    columns = columns or layout.usual_inputs(None, width)
+    if len(columns) != width:
+        raise ValueError(
+            f"The model reads {counted(width, 'column')} of each token, but gets "
+            f"{layout.describe(columns)} of {source.name}. List them all, as in --text "
+            f"{','.join(map(str, range(width)))}."
+        )
+    return columns
+
+
+def predict(
+    model: Any, notes: dict[str, str], source: Source, batch_size: int, as_json: bool
+) -> Iterator[list[str]]:
+    """A token and its tag a line, and an empty line after each sentence, as `compare` reads."""
+    layout, stream = read_columns(source, untagged=True)
+    columns = _inputs(model, notes, source, layout) if layout.width else []
+    while sentences := list(islice(stream, batch_size)):
+        lines = []
+        found = model.predict(_tokens(sentences, columns))
+        for words, tags in zip(_tokens(sentences, columns[:1]), found, strict=True):
+            if as_json:
+                lines.append(json_line({"tokens": words, "tags": tags}))
+            else:
+                lines += map("{}\t{}".format, map(printable, words), map(spelled, tags))
+                lines.append("")
+        yield lines
+
+
+def answers(
+    model: Any, notes: dict[str, str], source: Source, kinds: set[str]
+) -> tuple[list[Any], dict[str, Any]]:
+    layout, stream = read_columns(source)
+    trained = notes.get("label") if notes.get("layout") == layout.kind else None
+    label = layout.label(trained if source.label is None else source.label)
+    columns, gold, predicted = _inputs(model, notes, source, layout), [], []
+    layout.check_apart(columns, label)
+    with progress_bar(True, "Tagging") as advance:
+        while sentences := list(islice(stream, BATCH_SIZE)):
+            gold += all_spelled(_tokens(sentences, [label]))
+            predicted += all_spelled(model.predict(_tokens(sentences, columns)))
+            advance(len(sentences))
+    return gold, {"tags": as_in_gold(gold, predicted, "the model")}

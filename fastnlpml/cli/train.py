@@ -1,0 +1,81 @@
+"""``fastnlpml train``."""
+
+import time
+from enum import StrEnum
+from importlib import import_module
+from typing import Annotated
+
+from typer import Option
+
+from fastnlpml.cli import options
+from fastnlpml.cli.console import note
+
+
+class Task(StrEnum):
+    classify = "classify"
+    tag = "tag"
+    segment = "segment"
+
+
+class Classifier(StrEnum):
+    logistic = "logistic"
+    naive_bayes = "naive-bayes"
+
+
+class Tagger(StrEnum):
+    crf = "crf"
+    perceptron = "perceptron"
+
+
+_TASK_OF = {"classifier": "classify", "tagger": "tag", "features": "tag", "user_words": "segment"}
+
+
+def train(
+    data: options.Data,
+    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to save.")],
+    task: Annotated[Task, Option(help="What to learn.")] = Task.classify,
+    text: options.Text = None,
+    label: options.Label = None,
+    classifier: Annotated[
+        Classifier | None,
+        Option(help="To classify. The default is logistic; naive-bayes streams its data."),
+    ] = None,
+    tagger: Annotated[Tagger | None, Option(help="To tag. The default is crf.")] = None,
+    features: Annotated[
+        str | None,
+        Option(
+            metavar="PRESET|FILE",
+            help="To tag: pos, chunk, ner or a CRF++ template file. By default the tags decide.",
+        ),
+    ] = None,
+    user_words: Annotated[
+        str | None, Option(metavar="FILE", help="To segment: words to keep whole, one a line.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="A parameter, such as min_df=2 or c2=0.1."),
+    ] = None,
+    format: options.Format = None,
+    encoding: options.Encoding = "utf-8",
+    delimiter: options.Delimiter = None,
+    header: options.Header = None,
+    quoting: options.Quoting = None,
+) -> None:
+    """Train a classifier, tagger or word segmenter, and save it."""
+    started = time.perf_counter()
+    given = dict(zip(_TASK_OF, (classifier, tagger, features, user_words), strict=True))
+    choices = {name: str(value) for name, value in given.items() if value is not None}
+    for name in choices:
+        if _TASK_OF[name] != task:
+            raise ValueError(f"--{name.replace('_', '-')} goes with --task {_TASK_OF[name]}.")
+    parameters = options.parse_settings(settings)
+
+    from fastnlpml.cli.saved import check_output, save_model
+    from fastnlpml.cli.source import Source
+
+    check_output(output, [name for name in (data, features, user_words) if name])
+    source = Source(data, text, label, format, encoding, delimiter, header, quoting)
+    learner = import_module(f"fastnlpml.cli.tasks.{task}")
+    model, notes, summary = learner.train(source, parameters, **choices)
+    save_model(model, output, notes)
+    note(f"Trained {summary} in {time.perf_counter() - started:.1f} s. Saved {output}.")

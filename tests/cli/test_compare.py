@@ -1,0 +1,118 @@
+import pytest
+
+from fastnlpml import metrics, stats
+from tests import corpora
+
+GOLD, OLD, NEW = [1, 0] * 20, [1, 1, 0, 0] * 10, [1, 0] * 18 + [0, 1] * 2
+
+
+def scores(run, *arguments):
+    result = run("compare", *arguments, "--json", "--resamples", 200).json
+    return [system["estimate"]["value"] for system in result["systems"]]
+
+
+@pytest.fixture
+def files(write):
+    write("gold.jsonl", [{"text": "x", "label": label} for label in GOLD])
+    return write("runs/old.txt", OLD), write("runs/new.txt", NEW)
+
+
+@pytest.mark.parametrize("test", ["permutation", "bootstrap", "mcnemar", "sign", "t", "wilcoxon"])
+def test_the_result_is_the_librarys_and_repeats(run, files, test):
+    arguments = "compare", "gold.jsonl", *files, "--metric", "accuracy", "--test", test
+    systems = {"old.txt": [*map(str, OLD)], "new.txt": [*map(str, NEW)]}
+    expected = stats.compare("accuracy", [*map(str, GOLD)], systems, test=test, random_state=0)
+    assert run(*arguments).out == f"{expected}\n"
+    assert run(*arguments, "--json").json["systems"][1]["p_value"] == expected["new.txt"].p_value
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags"),
+    [
+        ("floats.txt", [float(label) for label in NEW], ()),
+        ("flags.txt", [bool(label) for label in NEW], ()),
+        ("windows.txt", "\ufeff" + "".join(f"{label} \r\n" for label in NEW) + "\r\n", ()),
+        ("table.csv", ["id,label", *(f"7,{label}" for label in NEW)], ()),
+        ("column.csv", ["label", *NEW], ()),
+        ("bare.csv", NEW, ()),
+        ("named.csv", ["label,guess", *(f"7,{label}" for label in NEW)], ("--predicted", "guess")),
+        ("records.jsonl", [{"label": str(label)} for label in NEW], ()),
+        ("records", [{"label": label} for label in NEW], ()),
+    ],
+)
+def test_labels_however_they_are_saved(run, write, files, name, content, flags):
+    for metric in "accuracy", "f1":
+        found = scores(run, "gold.jsonl", write(name, content), "--metric", metric, *flags)
+        assert found == [metrics.score(metric, GOLD, NEW)]
+
+
+def test_01_is_not_1_and_foreign_labels_get_a_warning(run, write):
+    gold = write("gold", ["01", "1"] * 5)
+    assert scores(run, gold, write("a", ["1"] * 10), "--metric", "accuracy") == [0.5]
+    done = run("compare", gold, write("b", ["pos"] * 10), "--metric", "accuracy")
+    assert "Warning: No label from b" in done.err
+
+
+def test_standard_input_and_a_system_given_twice(run, files):
+    arguments = "gold.jsonl", files[0], files[0], "-", "--metric", "mcc", "--json"
+    result = run("compare", *arguments, stdin="\n".join(map(str, GOLD))).json["systems"]
+    assert (result[1]["p_value"], result[1]["difference"]["value"]) == (1, 0)
+    assert result[2]["estimate"]["value"] == 1
+
+
+def test_numbers_and_probabilities(run, write, files):
+    numbers = [(at % 7 + 2 * label + 0.5) / 10 for at, label in enumerate(GOLD)]
+    write("numbers", numbers)
+    write("named.jsonl", [{"probabilities": {"1": p, "0": 1 - p}} for p in numbers])
+    for metric in "pearson", "mse", "roc_auc", "log_loss":
+        expected = pytest.approx([metrics.score(metric, GOLD, numbers)])
+        assert scores(run, "gold.jsonl", "numbers", "--metric", metric) == expected
+        if metric in ("roc_auc", "log_loss"):
+            assert scores(run, "gold.jsonl", "named.jsonl", "--metric", metric) == expected
+
+
+def test_translations_with_two_references_and_an_empty_output(run, write):
+    first, second = ["the cat sat on the mat", "it rains"], ["a cat is on a mat", '"rain, falls']
+    output = ["A cat sat on a mat", ""]
+    names = write("a.csv", first), write("out", output), "--reference", write("b", second)
+    gold = [*map(list, zip(first, second, strict=True))]
+    expected = metrics.score(metrics.get("chrf", lowercase=True), gold, output)
+    assert scores(run, *names, "--metric", "chrF", "--set", "lowercase=true") == [expected]
+
+
+def test_tags_words_and_rankings(run, write):
+    write("gold.conll", "Li NNP B-PER\nWei NNP I-PER\n\nin IN O\nRome NNP B-LOC\n")
+    write("a", "Li\tB-PER\r\nWei\tO\r\n\r\nin\tO\r\nRoma\tB-LOC")
+    write("b", "B-PER\nI-PER\n\nO\nB-LOC\n")
+    assert scores(run, "gold.conll", "a", "b", "--metric", "span_f1") == [0.5, 1]
+    assert "in 1 token" in run("compare", "gold.conll", "a", "--metric", "span_f1").err
+    write("short", "Li O\n\nin O\nRome O\n")
+    assert "Sentence 1" in run("compare", "gold.conll", "short", "--metric", "span_f1").error
+    words = write("w", ["我 喜欢 猫"]), write("v", ["我 喜 欢猫"])
+    assert scores(run, *words, "--metric", "segmentation_f1") == [pytest.approx(1 / 3)]
+    assert scores(run, write("q", [{"7": 1}]), write("r", ["[3, 7]"]), "--metric", "mrr") == [0.5]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("short --metric accuracy", "gold.jsonl has 40 items, but short has 2"),
+        ("gap --metric accuracy", "gap, line 2 is empty"),
+        ("words --metric mse", "words, line 2: 'nan' is not a number"),
+        ("runs/old.txt --metric acc", "accuracy, macro_f1"),
+        ("runs/old.txt runs/new.txt --metric mcc --test t", "--test permutation"),
+        ("runs/old.txt --metric accuracy --reference gap", "--metric bleu"),
+        ("runs/old.txt --metric accuracy --set beta=2", "beta"),
+        ("- - --metric accuracy", "standard input"),
+        ("nothing --metric accuracy", "nothing"),
+    ],
+)
+def test_bad_input(run, write, files, arguments, expected):
+    write("short", [1, 0]), write("gap", [1, "", 0]), write("words", [1, "nan"])
+    assert expected in run("compare", "gold.jsonl", *arguments.split()).error
+
+
+def test_wnut_submissions_get_their_published_scores(run):
+    paths = ["test.conll", "submissions/uh_ritual", "submissions/arcada", "submissions/mic-cis"]
+    found = scores(run, *(corpora.path(f"wnut17/{p}.xz") for p in paths), "--metric", "span_f1")
+    assert found == pytest.approx([0.4186, 0.3998, 0.3706], abs=5e-5)
