@@ -18,13 +18,13 @@ def encode_targets(labels: Any) -> tuple[Labels, bool]:
     elif len(getattr(labels, "shape", ())) == 1 and hasattr(labels, "to_list"):
         labels = labels.to_list()
     is_column = isinstance(labels, list | tuple) or getattr(labels, "ndim", 0) == 1
-    if not (is_column and len(labels) and _is_list(labels[0])):
+    if not (is_column and len(labels) and is_list(labels[0])):
         if is_column and not len(labels):
             raise ValueError("There are no labels. Pass at least one labelled text.")
         return encode_labels(labels, indicator=True), False
 
     for index, own in enumerate(labels):
-        if not _is_list(own):
+        if not is_list(own):
             raise ValueError(
                 f"labels[0] is a list, but labels[{index}] is {own!r}. Pass lists alone."
             )
@@ -45,5 +45,5 @@ def label_lists(present: np.ndarray, classes: np.ndarray) -> list[list[Any]]:
     return [classes[row != 0].tolist() for row in present]
 
 
-def _is_list(value: Any) -> bool:
+def is_list(value: Any) -> bool:
     return isinstance(value, list | tuple | Set | np.ndarray)

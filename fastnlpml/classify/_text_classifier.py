@@ -19,6 +19,7 @@ from fastnlpml.classify._class_counts import (
     stack,
 )
 from fastnlpml.classify._explain import explain
+from fastnlpml.classify._mapped_corpus import fit_in_passes, is_for_passes
 from fastnlpml.classify._recipe import call_with_options, default_classifier, default_vectorizer
 from fastnlpml.classify._scorer import Scorer
 from fastnlpml.classify._stepwise import fit_one_more_batch
@@ -100,10 +101,13 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
             vectorizer._warn_of_idle_parameters()
             counts = ClassCounts.of(vectorizer, classifier, texts, targets, sample_weight, progress)
             return self._keep(Parts(*counts.model(vectorizer, classifier)), [counts], templates)
-        X = call_with_options(vectorizer.fit_transform, texts, progress=progress)
-        check_one_label_per_text(X.shape[0], targets)
-        y = as_given(targets)
-        call_with_options(classifier.fit, X, y, sample_weight=sample_weight, progress=progress)
+        if is_for_passes(vectorizer, classifier, texts):
+            fit_in_passes(vectorizer, classifier, texts, targets, sample_weight, progress)
+        else:
+            X = call_with_options(vectorizer.fit_transform, texts, progress=progress)
+            check_one_label_per_text(X.shape[0], targets)
+            y = as_given(targets)
+            call_with_options(classifier.fit, X, y, sample_weight=sample_weight, progress=progress)
         return self._keep(Parts(vectorizer, classifier, targets.classes if as_lists else None))
 
     def partial_fit(

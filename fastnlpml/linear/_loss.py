@@ -40,8 +40,7 @@ class LogLoss:
 
     def best_constant(self) -> NDArray:
         """The scores that minimise the loss if all rows must share them."""
-        logs = np.log(np.maximum(self.class_costs / self.class_costs.sum(), _RAREST_SHARE))
-        return np.diff(logs) if self.width == 1 else logs - logs.mean()
+        return best_constant(self.class_costs)
 
     def evaluate(self, scores: NDArray) -> tuple[float, NDArray]:
         """The loss and the probabilities."""
@@ -71,14 +70,24 @@ class LogLoss:
         return float((self.costs[:, None] * entr(self._all_classes(probabilities))).sum())
 
     def balanced(self, probabilities: NDArray) -> NDArray:
-        """Nearby probabilities whose gradient sums to zero, as a free intercept's dual requires.
-
-        Each row gives up the same share of its mass, which goes to the classes that are short.
-        """
+        """Nearby probabilities whose gradient sums to zero, as a free intercept's dual requires."""
         masses = (self.costs[:, None] * self._all_classes(probabilities)).sum(axis=0)
-        kept = min(1.0, (self.class_costs[masses > 0] / masses[masses > 0]).min())
-        added = np.maximum(self.class_costs - kept * masses, 0) / self.costs.sum()
+        kept, added = balancing(self.class_costs, masses)
         return np.minimum(kept * probabilities + added[-self.width :], 1)
 
     def _all_classes(self, probabilities: NDArray) -> NDArray:
         return np.hstack([1 - probabilities, probabilities]) if self.width == 1 else probabilities
+
+
+def best_constant(class_costs: NDArray) -> NDArray:
+    logs = np.log(np.maximum(class_costs / class_costs.sum(), _RAREST_SHARE))
+    return np.diff(logs) if len(logs) == 2 else logs - logs.mean()
+
+
+def balancing(class_costs: NDArray, masses: NDArray) -> tuple[float, NDArray]:
+    """`kept` and `added`, such that under kept * p + added each class's mass is its cost.
+
+    Each row gives up the same share of its mass, which goes to the classes that are short.
+    """
+    kept = min(1.0, (class_costs[masses > 0] / masses[masses > 0]).min())
+    return kept, np.maximum(class_costs - kept * masses, 0) / class_costs.sum()

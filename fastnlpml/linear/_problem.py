@@ -47,13 +47,17 @@ class Problem:
         return self.loss.evaluate(np.tile(self.constant_bias(), (self.X.shape[0], 1)))[0]
 
     def yardstick(self, objective: float) -> float:
-        """What `tol` is a share of: the objective, or less if it gains little on a constant model.
-
-        Under a strong penalty, even weights of zero are within 1e-4 of the least objective. The
-        scores then shrink in step with the gain, and an error in them costs its square.
-        """
-        gain = max(1 - objective / self.constant_objective, _LEAST_GAIN)
-        return max(abs(objective) * min(1.0, (gain / _AMPLE_GAIN) ** 2), 1e-300)
+        return yardstick(objective, self.constant_objective)
 
     def constant_model(self) -> Solution:
         return Solution(np.zeros((self.X.shape[1], self.loss.width)), self.constant_bias())
+
+
+def yardstick(objective: float, constant_objective: float) -> float:
+    """What `tol` is a share of: the objective, or less if it gains little on a constant model.
+
+    Under a strong penalty, even weights of zero are within 1e-4 of the least objective. The
+    scores then shrink in step with the gain, and an error in them costs its square.
+    """
+    gain = max(1 - objective / constant_objective, _LEAST_GAIN)
+    return max(abs(objective) * min(1.0, (gain / _AMPLE_GAIN) ** 2), 1e-300)

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -20,7 +21,9 @@ from fastnlpml.linear._classifier import LinearClassifier
 from fastnlpml.linear._loss import LogLoss
 from fastnlpml.linear._penalty import Penalty
 from fastnlpml.linear._problem import Settings, Solution
+from fastnlpml.linear._solvers.block_sums import Pass, class_totals
 from fastnlpml.linear._solvers.choice import Solver
+from fastnlpml.linear._solvers.passes import BlockProblem, descend_in_passes
 
 _SOLVER_HINTS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
 _COST_LIMIT = 1e50
@@ -112,18 +115,10 @@ class LogisticRegression(LinearClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: bool = False) -> Self:
         """Fit to a label per row, or to a 0/1 matrix with a column per label."""
-        self._check_hints()
-        strength, penalty = self._objective()
-        tol, max_iter = check_number(self.tol, "tol", 0), check_integer(self.max_iter, "max_iter")
-        fit_intercept = check_flag(self.fit_intercept, "fit_intercept")
-        seed = fitting_seed(self.random_state)
+        strength, penalty, fit_intercept, settings = self._checked_parameters()
         matrix = check_matrix(X, self, fitting=True)
         labels = encode_labels(y, matrix.shape[0], indicator=True)
-        if len(labels.classes) < 2:
-            raise ValueError(
-                "LogisticRegression needs samples of at least 2 classes, but the data contains "
-                f"only one class: {labels.classes.tolist()[0]!r}."
-            )
+        _check_several(labels.classes)
         weights = check_sample_weight(sample_weight, matrix.shape[0])
         tasks = [labels]
         if labels.multilabel:
@@ -133,19 +128,12 @@ class LogisticRegression(LinearClassifier):
         solver = Solver(matrix, penalty, fit_intercept, width)
 
         with progress_bar(check_flag(progress, "progress") or self.verbose > 0, "Fitting") as tick:
-            settings = Settings(tol, max_iter, seed, tick)
+            settings = settings._replace(advance=tick)
             solutions = pool.map_blocks(
                 lambda at: solver.solve(
                     self._loss(tasks[at], weights, strength), starts[at], settings
                 ),
                 range(len(tasks)),
-            )
-        if not all(solution.converged for solution in solutions):
-            warnings.warn(
-                f"LogisticRegression stopped before it could show that it is within tol={tol:g} "
-                f"of the optimum. Raise max_iter, which is {max_iter}, or tol.",
-                ConvergenceWarning,
-                stacklevel=2,
             )
         self._keep(solutions, (matrix.data if isinstance(matrix, Rows) else matrix).dtype)
         self.classes_, self._multilabel = labels.classes, labels.multilabel
@@ -161,6 +149,39 @@ class LogisticRegression(LinearClassifier):
         """The logarithm of `predict_proba`, which stays finite where that rounds to zero."""
         form, scores, dtype = self._scores(X)
         return form.probabilities(scores, log=True).astype(dtype, copy=False)
+
+    def _fit_in_passes(
+        self,
+        run: Pass,
+        classes: NDArray,
+        multilabel: bool,
+        n_features: int,
+        dtype: np.dtype,
+        progress: bool,
+    ) -> Self:
+        """Fit to blocks of rows that `run` visits. `dtype` is that of the matrix they came from."""
+        strength, penalty, fit_intercept, settings = self._checked_parameters()
+        _check_several(classes)
+        own = np.arange(2) if multilabel else classes
+        [totals] = run(partial(class_totals, len(own)))
+        # To class weights, a class's rows are as one row of their total weight.
+        one_each = Labels(own, np.arange(len(own)))
+        class_costs = np.array([self._loss(one_each, row, strength).costs for row in totals])
+        by_class = np.divide(class_costs, totals, out=np.zeros_like(totals), where=totals > 0)
+        problem = BlockProblem(run, n_features, by_class, class_costs, penalty, fit_intercept)
+        with progress_bar(progress or self.verbose > 0, "Fitting") as tick:
+            solution = descend_in_passes(problem, settings._replace(advance=tick))
+        self._keep([solution], dtype if dtype == np.float32 else np.dtype(np.float64))
+        self.n_iter_ = self.n_iter_.repeat(len(totals))
+        self.classes_, self._multilabel, self.n_features_in_ = classes, multilabel, n_features
+        return self
+
+    def _checked_parameters(self) -> tuple[float, Penalty, bool, Settings]:
+        self._check_hints()
+        strength, penalty = self._objective()
+        tol, max_iter = check_number(self.tol, "tol", 0), check_integer(self.max_iter, "max_iter")
+        settings = Settings(tol, max_iter, fitting_seed(self.random_state), lambda steps: None)
+        return strength, penalty, check_flag(self.fit_intercept, "fit_intercept"), settings
 
     def _check_hints(self) -> None:
         check_choice(self.device, "device", ["cpu"])
@@ -191,7 +212,7 @@ class LogisticRegression(LinearClassifier):
             warnings.warn(
                 f"penalty={name!r} overrides l1_ratio{' and C' * (name is None)}. Leave penalty "
                 "out, and set l1_ratio, or C=np.inf for no penalty.",
-                stacklevel=3,
+                stacklevel=4,
             )
         return (1.0, Penalty(0.0, 0.0)) if name is None else (strength, Penalty(ratio, 1 - ratio))
 
@@ -222,9 +243,25 @@ class LogisticRegression(LinearClassifier):
         return list(map(Solution, weights, np.split(form.bias * self.fit_intercept, n_models)))
 
     def _keep(self, solutions: list[Solution], dtype: np.dtype) -> None:
+        if not all(solution.converged for solution in solutions):
+            warnings.warn(
+                "LogisticRegression stopped before it could show that it is within "
+                f"tol={float(self.tol):g} of the optimum. Raise max_iter, which is "
+                f"{self.max_iter}, or tol.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
         parts = [solution.weights for solution in solutions]
         weights = parts[0] if len(parts) == 1 else np.hstack(parts, dtype=dtype)
         # Prediction reads the weights feature by feature, so they are stored that way.
         self.coef_ = np.ascontiguousarray(weights, dtype).T
         self.intercept_ = np.concatenate([solution.bias for solution in solutions], dtype=dtype)
         self.n_iter_ = np.array([solution.n_iter for solution in solutions], np.int32)
+
+
+def _check_several(classes: NDArray) -> None:
+    if len(classes) < 2:
+        raise ValueError(
+            "LogisticRegression needs samples of at least 2 classes, but the data contains "
+            f"only one class: {classes.tolist()[0]!r}."
+        )

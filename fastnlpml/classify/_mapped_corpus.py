@@ -1,0 +1,134 @@
+"""Logistic regression over a Corpus on disk, in memory that does not follow its tokens.
+
+Counting a text costs many times more than scoring its row. So each block is counted once, into a
+temporary file, and the solver's passes read that.
+"""
+
+import mmap
+import tempfile
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from fastnlpml._runtime.labels import Labels, check_sample_weight
+from fastnlpml._runtime.pool import ranges_by_size
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.sparse import Rows
+from fastnlpml.classify._class_counts import check_one_label_per_text
+from fastnlpml.classify._streamed_vectorizer import VECTORIZERS, document_frequencies, fit_streamed
+from fastnlpml.classify._targets import as_given
+from fastnlpml.linear import LogisticRegression
+from fastnlpml.linear._solvers.block_sums import Block, Sums, add_sums
+from fastnlpml.text import Corpus
+
+MOST_TERMS_IN_MEMORY = 1 << 24  # tokens and n-grams, repeats and all
+TERMS_PER_BLOCK = 1 << 21
+_TERMS_PER_COLUMN = 8  # in a block, at least: each block's gradient has a row for every column
+_TERMS_PER_WEIGHT = 8  # below this, the matrix is smaller than the history that L-BFGS would keep
+
+
+def is_for_passes(vectorizer: Any, classifier: Any, texts: Any) -> bool:
+    """Whether these are parts that can train in passes, and a large, memory-mapped Corpus."""
+    return (
+        isinstance(texts, Corpus)
+        and type(vectorizer) in VECTORIZERS
+        and type(classifier) is LogisticRegression
+        and _is_mapped(texts._ids)
+        and len(texts._ids) * _terms_per_token(vectorizer) > MOST_TERMS_IN_MEMORY
+    )
+
+
+def fit_in_passes(
+    vectorizer: Any,
+    classifier: LogisticRegression,
+    corpus: Any,
+    labels: Labels,
+    sample_weight: Any,
+    progress: bool,
+) -> None:
+    """Fit both parts in place."""
+    check_one_label_per_text(len(corpus), labels)
+    weights = check_sample_weight(sample_weight, len(corpus))
+    classifier._check_hints()
+    fit_streamed(
+        vectorizer,
+        lambda own: own._tally(corpus, progress),
+        lambda own: document_frequencies(own, corpus, progress),
+    )
+    empty = vectorizer.transform([])
+    n_columns, per_token = empty.shape[1], _terms_per_token(vectorizer)
+    width = 1 if len(labels.classes) == 2 and not labels.multilabel else len(labels.classes)
+    if len(corpus._ids) * per_token < _TERMS_PER_WEIGHT * n_columns * width:
+        X = vectorizer.transform(corpus, progress=progress)
+        classifier.fit(X, as_given(labels), weights, progress=progress)
+        return
+
+    n_tokens = max(TERMS_PER_BLOCK, _TERMS_PER_COLUMN * n_columns) // per_token
+    with tempfile.TemporaryFile() as file:
+        blocks = _BlockFile(file, n_columns)
+        with progress_bar(progress, "Writing the matrix", len(corpus)) as advance:
+            for first, last in ranges_by_size(corpus._offsets, n_tokens):
+                X = vectorizer.transform(_view(corpus, first, last))
+                blocks.append(Block.of(X, labels.codes[first:last], weights[first:last]))
+                advance(last - first)
+                del X
+        classes = np.arange(width) if labels.multilabel else labels.classes
+        classifier._fit_in_passes(
+            blocks.run, classes, labels.multilabel, n_columns, empty.dtype, progress
+        )
+
+
+class _BlockFile:
+    """Blocks whose columns and values are in a file, and mapped one block at a time."""
+
+    def __init__(self, file: IO[bytes], n_columns: int) -> None:
+        self._file, self._n_columns = file, n_columns
+        self._blocks: list[tuple[int, np.ndarray, np.ndarray, np.ndarray]] = []
+
+    def append(self, block: Block) -> None:
+        file, (X, codes, weights) = self._file, block
+        self._blocks.append((file.tell(), X.indptr, codes, weights))
+        try:
+            file.write(X.indices.data)
+            file.write(X.data.data)
+            # Never nothing, since a map cannot be empty; and the next map starts on a boundary.
+            file.write(bytes(mmap.ALLOCATIONGRANULARITY - file.tell() % mmap.ALLOCATIONGRANULARITY))
+            file.flush()
+        except OSError as error:
+            error.add_note(
+                f"Training on this Corpus writes its matrix in {tempfile.gettempdir()}, at up to "
+                "8 bytes a term. Set TMPDIR to a folder with room for that."
+            )
+            raise
+
+    def run(self, task: Callable[[Block], Sums]) -> Sums:
+        return add_sums(map(task, self._read()))
+
+    def _read(self) -> Iterator[Block]:
+        for start, indptr, codes, weights in self._blocks:
+            n = int(indptr[-1])
+            content = mmap.mmap(
+                self._file.fileno(), max(8 * n, 1), access=mmap.ACCESS_READ, offset=start
+            )
+            columns = np.frombuffer(content, np.uint32, n)
+            values = np.frombuffer(content, np.float32, n, 4 * n)
+            yield Block(Rows.of(indptr, columns, values, self._n_columns), codes, weights)
+
+
+def _terms_per_token(vectorizer: Any) -> int:
+    analyzer = vectorizer._analyzer()
+    return min(analyzer.max_n - analyzer.min_n + 1, TERMS_PER_BLOCK)
+
+
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray | memoryview):
+        array = array.obj if isinstance(array, memoryview) else array.base
+    return isinstance(array, mmap.mmap)
+
+
+def _view(corpus: Corpus, first: int, last: int) -> Corpus:
+    """``corpus[first:last]``, with no copy of its tokens."""
+    offsets = corpus._offsets[first : last + 1]
+    ids = corpus._ids[offsets[0] : offsets[-1]]
+    return Corpus._of(corpus._words, ids, offsets - offsets[0], corpus.tokenizer, corpus.lowercase)
