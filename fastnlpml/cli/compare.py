@@ -99,7 +99,8 @@ def compare(
     score = stats.confidence_interval(scorer, answers, outputs[0], progress=True, **plan)
     record = {"signature": score.signature, "n_items": len(answers), **plan, "metric": scorer.name}
     record["systems"] = [{"name": names[0], "estimate": scoring.score_record(score)}]
-    lines = [*scoring.score_lines({scorer.name: score}), printable(score.signature)]
+    lines = scoring.score_lines({scorer.name: score})
+    lines += [printable(score.signature)] * (score.signature != scorer.name)
     write_lines([json_line(record)] if as_json else lines)
 
 

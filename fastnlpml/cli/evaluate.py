@@ -68,7 +68,10 @@ def evaluate(
     for name in (name for name in names if name not in scores):
         kind = scoring.kind_of(name)
         columns = {"labels": outputs["columns"]} if kind == "probabilities" else {}
-        scorer = scoring.build_metric(name, columns | parameters, positive, classes)
+        # --positive is for those of the metrics that take it, if there are any.
+        is_spared = any(map(scoring.takes_positive, names)) and not scoring.takes_positive(name)
+        own = None if is_spared else positive
+        scorer = scoring.build_metric(name, columns | parameters, own, classes)
         scores[name] = stats.confidence_interval(scorer, gold, outputs[kind], progress=True, **plan)
 
     if as_json:

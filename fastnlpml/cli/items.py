@@ -30,7 +30,7 @@ def read_items(
         raise ValueError(f"{first.name} has no {noun}s.")
     shortest = min(map(len, references + outputs))
     for source, items in zip(golds + systems, references + outputs, strict=True):
-        if all(item in ("", []) for item in items[shortest:]):
+        if all(map(_is_blank, items[shortest:])):
             del items[shortest:]  # empty lines that an editor left at the end
         if len(items) != len(gold):
             is_column = kind in ("labels", "numbers", "probabilities")
@@ -54,6 +54,10 @@ def read_items(
     if kind in ("labels", "tags"):
         outputs = [as_in_gold(gold, o, s.name) for s, o in zip(systems, outputs, strict=True)]
     return gold, outputs, None
+
+
+def _is_blank(item: Any) -> bool:
+    return item == [] or (isinstance(item, str) and not item.strip())
 
 
 def _cells(source: Source) -> list[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
+from unicodedata import normalize
 
 from fastnlpml.cli.console import json_line, printable
 
@@ -36,6 +37,8 @@ def as_in_gold(gold: list[Any], predicted: list[Any], source: str) -> list[Any]:
     """Spelled predictions. If none is a gold label, 1.0 may stand for 1, and True for true."""
     wanted, given = distinct(gold), distinct(predicted)
     if not (wanted and given and wanted.isdisjoint(given)):
+        if given != wanted:
+            warn_of_twins(wanted | given, f"gold and {source}")
         return predicted
     by_value = {_value(label): label for label in wanted}
     renamed = {label: by_value.get(_value(label), label) for label in given}
@@ -50,8 +53,20 @@ def as_in_gold(gold: list[Any], predicted: list[Any], source: str) -> list[Any]:
     return [[*map(renamed.get, one)] if is_list(one) else renamed[one] for one in predicted]
 
 
+def warn_of_twins(labels: Iterable[Any], place: str) -> None:
+    """Labels that differ only in case, width, a full stop or a number's form are often a slip."""
+    seen: dict[Any, str] = {}
+    for label in sorted(map(spelled, labels)):
+        twin = seen.setdefault(_value(normalize("NFKC", label).casefold().rstrip(".")), label)
+        if twin != label:
+            warnings.warn(
+                f"In {place}, {twin[:40]!r} and {label[:40]!r} count as two labels.", stacklevel=1
+            )
+            return
+
+
 def _value(label: str) -> Any:
-    if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?", label):
+    if re.fullmatch(r"[+-]?[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?", label):
         return Decimal(label)
     return {"true": 1, "false": 0}.get(label.lower(), label)
 

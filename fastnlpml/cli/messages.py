@@ -16,23 +16,28 @@ _FLAGS = {
     **{name: f"--set {name}=" for name in ("average", "scheme", "labels", "tokenize")},
     "n_resamples": "--resamples ",
 }
+_PLACEHOLDERS = {"text": "COLUMN", "label": "COLUMN", "delimiter": "CHARACTER"}
 _SWITCHES = ("header", "quoting")
 _QUOTED = r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
 _OPTION = rf"({'|'.join([*_FLAGS, *_SWITCHES])})=({_QUOTED}|\.\.\.|-?\w+)"
 # What stands in quotes is the user's text. It is matched first, so that it is passed over.
 _SPELLING = re.compile(
     rf"""metrics\.get\("[\w@]+", {_OPTION}\)|(?<!\w){_QUOTED}|(?<![^\s(]){_OPTION}"""
+    r"|(?<!\S)(?P<side>gold|predicted)\[(?P<item>\d+)\](?:\[(?P<token>\d+)\])?"
 )
 
 
 def with_flags(message: str) -> str:
-    """Spell Python's keyword arguments as flags.
+    """Spell Python's keyword arguments as flags, and count items from 1.
 
     >>> with_flags('No column "label=x". Pass label="my tag", or header=False.')
     'No column "label=x". Pass --label \\'my tag\\', or --no-header.'
     """
 
     def flag(found: re.Match[str]) -> str:
+        if found["side"]:
+            token = f", token {int(found['token']) + 1}," if found["token"] else ""
+            return f"{found['side']} item {int(found['item']) + 1}{token}"
         name, value = found[1] or found[3], found[2] or found[4]
         if name is None:
             return found[0]
@@ -42,6 +47,8 @@ def with_flags(message: str) -> str:
             return {"True": f"--{name}", "False": f"--no-{name}"}.get(
                 value, f"--{name} or --no-{name}"
             )
+        if value == "...":
+            return _FLAGS[name] + _PLACEHOLDERS.get(name, "NAME")
         return _FLAGS[name] + (shlex.quote(value[1:-1]) if value[0] in "\"'" else value)
 
     return _SPELLING.sub(flag, message)

@@ -32,6 +32,10 @@ def names_of(*kinds: str) -> str:
     return ", ".join(name.replace("@", "@K") for kind in kinds for name in _KINDS[kind])
 
 
+def takes_positive(name: str) -> bool:
+    return name in (*_OF_ONE_CLASS, "roc_auc")
+
+
 def build_metric(
     name: str, settings: dict[str, Any], positive: str | None, classes: set[str]
 ) -> metrics.Metric:

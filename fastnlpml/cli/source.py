@@ -35,6 +35,7 @@ class Source:
     header: bool | None = None
     quoting: bool | None = None
     label_flag: str = "--label"
+    classes: frozenset[str] = frozenset()  # the model's
     line_by_line: bool = False  # someone waits for each line's answer
 
     @property
@@ -103,6 +104,8 @@ class Source:
         yield from (table.texts for table in self._tables(batch_size, readings))
 
     def labelled(self, batch_size: int, notes: dict[str, str]) -> Iterator[tuple[list, list]]:
+        if self.text is None and self.suffix in (".conll", ".conllu"):
+            raise ValueError(f"{self.name} holds tokens. They need a model of --task tag.")
         table = None
         for table in self._tables(batch_size, self._readings(notes)):
             yield table.texts, table.labels or []
@@ -135,11 +138,17 @@ class Source:
                 kept["header"] = notes["header"] == "True"
         if not (self.suffix in _TABLE_SUFFIXES or self.format or self.delimiter):
             kept["delimiter"] = delimiter = kept.get("delimiter") or "\t"
-            top = [] if Path(self.path).is_dir() else self.top()
-            mark = delimiter if len(delimiter) == 1 else "\t"
-            if not top or top[0].startswith('{"') or not all(mark in line for line in top):
+            if not self._shows(delimiter if len(delimiter) == 1 else "\t"):
                 return [own]
         return [own | {"named": True}, own | kept | {"remembered": True}]
+
+    def _shows(self, delimiter: str) -> bool:
+        """Any sentence has spaces, so with those most lines must also hold a known label."""
+        top = [] if Path(self.path).is_dir() else self.top()
+        if not top or top[0].startswith('{"') or not all(delimiter in line for line in top):
+            return False
+        n_labelled = sum(not self.classes.isdisjoint(line.split()[:3]) for line in top)
+        return delimiter != " " or 2 * n_labelled > len(top)
 
     def _tables(self, batch_size: int, readings: list[dict[str, Any]]) -> Iterator[Table]:
         skipped: Counter[str] = Counter()

@@ -115,7 +115,17 @@ def test_evaluate_gives_the_librarys_scores_with_intervals(run, write, trained):
 
 
 def test_evaluate_with_other_metrics(run, trained):
-    flags = "--metric", "f1", "--metric", "roc_auc", "--positive", "food", "--json"
+    flags = (
+        "--metric",
+        "f1",
+        "--metric",
+        "roc_auc",
+        "--metric",
+        "mcc",
+        "--positive",
+        "food",
+        "--json",
+    )
     scores = run("evaluate", "model", "train.csv", *flags, *QUICK).json["scores"]
     assert (scores["f1"]["value"], scores["roc_auc"]["value"]) == (1, 1)
     assert "--positive travel" in run("evaluate", "model", "train.csv", "--metric", "f1").error
@@ -165,6 +175,27 @@ def test_the_columns_of_training_are_the_defaults_later(run, write):
         for other in name, "usual.jsonl":
             result = run("evaluate", "model", other, "--json", *QUICK).json
             assert (result["n_items"], result["scores"]["accuracy"]["value"]) == (12, 1)
+
+
+def test_a_label_before_each_text_is_not_expected_of_plain_sentences(run, write):
+    write("train.txt", map("{} {}".format, LABELS, TEXTS))
+    run("train", "train.txt", "-o", "model", "--text", 1, "--label", 0, "--delimiter", " ")
+    assert run("predict", "model", "-", stdin="bread xx\nbus xx\n").lines == ["food", "travel"]
+    assert run("evaluate", "model", "train.txt", "--json", *QUICK).json["n_items"] == 12
+
+
+def test_a_batch_of_one_is_answered_before_the_next_line_is_read(run, trained):
+    flags = "--format", "jsonl", "--batch-size", 1
+    done = run("predict", "model", "-", *flags, stdin='{"text": "bread"}\n{broken\n')
+    assert (done.status, done.out) == (2, "food\n")
+
+
+@pytest.mark.parametrize("kinds", [(int, str), (str, int)])
+def test_naive_bayes_keeps_the_first_batchs_type_of_label(run, write, monkeypatch, kinds):
+    monkeypatch.setattr(classify, "BATCH_SIZE", 4)
+    write("mixed.jsonl", records(kinds[at > 5](at % 2) for at in range(12)))
+    run("train", "mixed.jsonl", "-o", "model", "--classifier", "naive-bayes")
+    assert fastnlpml.load("model").classes_.tolist() == [kinds[0](0), kinds[0](1)]
 
 
 def test_naive_bayes_in_batches_equals_one_fit(run, write, monkeypatch):

@@ -51,6 +51,8 @@ def test_01_is_not_1_and_foreign_labels_get_a_warning(run, write):
     assert scores(run, gold, write("a", ["1"] * 10), "--metric", "accuracy") == [0.5]
     done = run("compare", gold, write("b", ["pos"] * 10), "--metric", "accuracy")
     assert "Warning: No label from b" in done.err
+    done = run("compare", "b", write("c", ["pos", "POS"] * 5), "--metric", "accuracy")
+    assert "'POS' and 'pos' count as two labels" in done.err
 
 
 def test_standard_input_and_a_system_given_twice(run, files):
@@ -90,6 +92,8 @@ def test_tags_words_and_rankings(run, write):
     assert "Sentence 1" in run("compare", "gold.conll", "short", "--metric", "span_f1").error
     words = write("w", ["我 喜欢 猫"]), write("v", ["我 喜 欢猫"])
     assert scores(run, *words, "--metric", "segmentation_f1") == [pytest.approx(1 / 3)]
+    other = write("u", ["我 喜欢 狗"])
+    assert "gold item 1 has" in run("compare", "w", other, "--metric", "segmentation_f1").error
     assert scores(run, write("q", [{"7": 1}]), write("r", ["[3, 7]"]), "--metric", "mrr") == [0.5]
 
 

@@ -8,7 +8,15 @@ from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.classify import TextClassifier
 from fastnlpml.classify._recipe import default_classifier, default_vectorizer
 from fastnlpml.cli.console import counted, json_line
-from fastnlpml.cli.labels import all_spelled, as_in_gold, distinct, is_list, some, spelled
+from fastnlpml.cli.labels import (
+    all_spelled,
+    as_in_gold,
+    distinct,
+    is_list,
+    some,
+    spelled,
+    warn_of_twins,
+)
 from fastnlpml.cli.source import Source
 from fastnlpml.cli.tasks.settings import apply_settings
 from fastnlpml.naive_bayes import MultinomialNB
@@ -26,6 +34,7 @@ def train(
     model, n_texts = learn(source, settings)
     if len(model.classes_) < 2 and classifier == "naive-bayes":
         _refuse_one_class(source, set(model.classes_.tolist()))
+    warn_of_twins(model.classes_.tolist(), source.name)
     name = "naive Bayes" if classifier == "naive-bayes" else "logistic regression"
     summary = f"{name} on {counted(n_texts, 'text')} in {counted(len(model.classes_), 'class')}"
     return model, source.notes(), summary
@@ -59,8 +68,7 @@ def _stream_naive_bayes(source: Source, settings: dict[str, Any]) -> tuple[TextC
                     f"{source.name} has lists of labels, and naive Bayes takes one label per text. "
                     "Pass --classifier logistic."
                 )
-            # A later batch may spell a label another way, so all are learnt as text.
-            labels = [label if isinstance(label, str) else spelled(label) for label in labels]
+            labels = _like(_of_one_type(labels), classes)
             classes.update(labels)
             _check_classes_repeat(source, classes, n_texts := n_texts + len(texts))
             model.partial_fit(texts, labels)
@@ -80,6 +88,16 @@ def _of_one_type(labels: list[Any]) -> list[Any]:
         return label if isinstance(label, str) else spelled(label)
 
     return [*map(text, labels)]
+
+
+def _like(labels: list[Any], earlier: set[Any]) -> list[Any]:
+    """A batch's labels in the type of the earlier ones, since files may differ in it."""
+    if not earlier or (kind := type(next(iter(earlier)))) is type(labels[0]):
+        return labels
+    if kind is str:
+        return all_spelled(labels)
+    known = {spelled(label): label for label in earlier}
+    return [known.get(spelled(label), label) for label in labels]
 
 
 def _refuse_one_class(source: Source, classes: set[Any]) -> None:
@@ -103,6 +121,7 @@ def predict(
 ) -> Iterator[list[str]]:
     """A list of labels is a JSON array, so that an empty one still has its line."""
     names = all_spelled(model.classes_.tolist())
+    source.classes = frozenset(names)
     for texts in source.texts(batch_size, notes):
         labels = _predict(model, texts)
         if as_json:
@@ -127,6 +146,8 @@ def answers(
 ) -> tuple[list[Any], dict[str, Any]]:
     """The gold labels, and the model's output for each kind of metric. No text is kept."""
     gold, predicted, probabilities = [], [], []
+    own = all_spelled(model.classes_.tolist())
+    source.classes = frozenset(own)
     if "probabilities" in kinds and not hasattr(model, "predict_proba"):
         raise ValueError("This model gives no probabilities. Score its labels, as with accuracy.")
     with progress_bar(True, "Predicting") as advance:
@@ -138,7 +159,6 @@ def answers(
             advance(len(texts))
     if is_list(gold[0]) != is_list(predicted[0]):
         gold, predicted = ([x if is_list(x) else [x] for x in side] for side in (gold, predicted))
-    own = all_spelled(model.classes_.tolist())
     columns = as_in_gold(gold, own, "the model")
     if columns != own:
         name = dict(zip(own, columns, strict=True))
