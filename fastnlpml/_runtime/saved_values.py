@@ -72,8 +72,9 @@ class Encoder:
             return part(list(value))
         what = "the callable" if callable(value) else "the object"
         raise ValueError(
-            f"Cannot save {place}: it is {what} {getattr(value, '__qualname__', value)!r:.80}, and a model file "
-            "holds only data and this library's own classes. Use a built-in option, or pickle."
+            f"Cannot save {place}: it is {what} {getattr(value, '__qualname__', value)!r:.80}, and "
+            "a model file holds only data and this library's own classes. Use a built-in option, "
+            "or pickle."
         )
 
     def _list(self, items: list[Any], place: str, part: Callable[..., Any]) -> Any:

@@ -106,7 +106,7 @@ class Saveable:
 
 
 def _describe(value: Any) -> tuple[str, dict[str, Any]] | None:
-    """The public name and the fields of one of this library's objects. A user's subclass is code."""
+    """The public name and fields of one of this library's objects. A user's subclass is code."""
     library, _, rest = type(value).__module__.partition(".")
     if library != "fastnlpml" or not hasattr(value, "_saved_fields") or isinstance(value, type):
         return None

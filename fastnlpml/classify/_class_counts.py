@@ -1,5 +1,6 @@
 """Naive Bayes over a vocabulary that is still growing: each class's count of every term seen."""
 
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from fastnlpml.text import CountVectorizer
 from fastnlpml.text._fitting import is_time_to_combine, prune, tally_with_rows
 from fastnlpml.text._learner import Tally, combine
 from fastnlpml.text._rows import build_matrix
+
+BLOCKS_PER_PART = 160  # about 40 MB of text
 
 
 def counts_add_up(vectorizer: Any, classifier: Any) -> bool:
@@ -43,14 +46,30 @@ class ClassCounts(NamedTuple):
         sample_weight: Any,
         progress: bool,
     ) -> "ClassCounts":
-        prunes = vectorizer._limits().prunes
-        tally, blocks = tally_with_rows(vectorizer._analyzer(), prunes, texts, progress)
-        check_one_label_per_text(tally.n_texts, labels)
-        width = tally.terms.n_columns  # a batch may have no terms, but a matrix needs a column
-        X = build_matrix(blocks, max(width, 1), np.int64, vectorizer._weighting())
-        matrix: Rows = classifier._training_matrix(X, first=True)
-        found = classifier._gather(matrix, labels, check_sample_weight(sample_weight, X.shape[0]))
-        return cls(tally, labels.classes, found["class_weights"], found["class_sums"][:, :width])
+        """Count a part of the texts at a time, so that memory follows the vocabulary."""
+        analyzer, prunes = vectorizer._analyzer(), vectorizer._limits().prunes
+        weights = check_sample_weight(sample_weight, len(labels.codes))
+        source, n_texts = analyzer.blocks(texts), 0
+        parts: list[ClassCounts] = []
+        for head in source:
+            some = chain([head], islice(source, BLOCKS_PER_PART - 1))
+            tally, blocks = tally_with_rows(analyzer, prunes, some, progress)
+            own, n_texts = slice(n_texts, n_texts + tally.n_texts), n_texts + tally.n_texts
+            if n_texts > len(weights):
+                continue  # only to say how many there are
+            width = tally.terms.n_columns  # a part may have no terms, but a matrix needs a column
+            X = build_matrix(blocks, max(width, 1), np.int64, vectorizer._weighting())
+            matrix: Rows = classifier._training_matrix(X, first=True)
+            found = classifier._gather(
+                matrix, labels._replace(codes=labels.codes[own]), weights[own]
+            )
+            part = cls(
+                tally, labels.classes, found["class_weights"], found["class_sums"][:, :width]
+            )
+            del X, matrix
+            parts = stack(parts, [part], vectorizer)
+        check_one_label_per_text(n_texts, labels)
+        return add_up(parts, vectorizer)._replace(classes=labels.classes)
 
     @classmethod
     def behind(cls, vectorizer: Any, classifier: Any) -> "ClassCounts | None":

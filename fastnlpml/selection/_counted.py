@@ -55,7 +55,8 @@ class Counted:
         if type(counter) is HashingVectorizer or counter.vocabulary is not None:
             self._matrix = counter.transform(texts, progress=progress)
         else:
-            self._tally, blocks = tally_with_rows(counter._analyzer(), False, texts, progress)
+            analyzer = counter._analyzer()
+            self._tally, blocks = tally_with_rows(analyzer, False, analyzer.blocks(texts), progress)
             self._matrix = build_matrix(blocks, self._tally.terms.n_columns, np.int64, Weighting())
         X = self._matrix
         self._rows = Rows.of(X.indptr, X.indices, X.data, X.shape[1])

@@ -63,12 +63,12 @@ class HMMTagger(Saveable, BaseEstimator):
         self.smoothing = smoothing
         self.max_suffix = max_suffix
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, sentences: Any, tags: Any) -> Self:
         """Learn from sentences and a list of tags for each. A tag of None is not counted."""
         smoothing = check_number(self.smoothing, "smoothing", 1e-12, 1e12)
         max_suffix = check_integer(self.max_suffix, "max_suffix", 0, MAX_SUFFIX)
-        sentences = Sentences.of(X)
-        classes, codes = encode_tags(y, sentences.offsets)
+        sentences = Sentences.of(sentences, "sentences")
+        classes, codes = encode_tags(tags, sentences.offsets)
         if len(classes) > MAX_STATES:
             raise ValueError(
                 f"There are {len(classes):,} distinct tags, and the limit is {MAX_STATES:,}. "

@@ -42,10 +42,10 @@ class FeatureTagger(Saveable, BaseEstimator):
     _chain: Chain | None = None
     _lattice_for: tuple[Any, Lattice] | None = None
 
-    def fit(self, X: Any, y: Any, *, progress: bool = False) -> Self:
+    def fit(self, X: Any, tags: Any, *, progress: bool = False) -> Self:
         """Learn from sentences and a list of tags for each."""
         sentences = Sentences.of(X)
-        classes, codes = encode_tags(y, sentences.offsets)
+        classes, codes = encode_tags(tags, sentences.offsets)
         if len(classes) > MAX_LABELS:
             raise ValueError(
                 f"There are {len(classes):,} distinct tags, and the limit is {MAX_LABELS:,}. "

@@ -15,9 +15,11 @@ def resample_weights(
 ) -> Resampling:
     """``statistic`` takes weights, (n_samples, n_items). Item i belongs to ``units[i]``."""
     sampler, size = Sampler(np.ones(units.max() + 1, np.int64)), block_size(len(units))
+    items_are_units = np.array_equal(units, np.arange(len(units)))
 
     def replicate(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
-        return statistic(sampler.weights(seed, resamples).take(units, axis=1))
+        weights = sampler.weights(seed, resamples)
+        return statistic(weights if items_are_units else weights.take(units, axis=1))
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
         folds, frequencies = jackknife_folds(sampler.frequencies)

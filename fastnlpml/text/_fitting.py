@@ -1,12 +1,12 @@
 """Fitting a vectorizer: reading texts once, for a vocabulary, its frequencies and their rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastnlpml._runtime.pool import map_blocks
-from fastnlpml.text._analyzer import Analyzer
+from fastnlpml.text._analyzer import Analyzer, Block
 from fastnlpml.text._codes import SKIP
 from fastnlpml.text._kernels.rows import compact, renumber, tally_terms
 from fastnlpml.text._learner import Learner, Tally, combine
@@ -38,11 +38,11 @@ def tally_texts(analyzer: Analyzer, with_frequencies: bool, texts: Any, progress
 
 
 def tally_with_rows(
-    analyzer: Analyzer, with_frequencies: bool, texts: Any, progress: bool
+    analyzer: Analyzer, with_frequencies: bool, source: Iterator[Block], progress: bool
 ) -> tuple[Tally, list[SortedRows]]:
-    """Every term of some texts, and the texts' rows over all of them."""
+    """Every term of some blocks of texts, and the texts' rows over all of them."""
     learner = Learner(analyzer, with_frequencies)
-    blocks = list(learner.read(texts, progress))
+    blocks = list(learner.read_blocks(source, progress))
     tally, numbers = learner.finish()
     return tally, _sorted_rows(blocks, numbers, Vocabulary(tally.terms), pruned=False)
 

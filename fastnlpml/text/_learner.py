@@ -49,8 +49,11 @@ class Learner:
 
     def read(self, texts: Any, progress: bool = False) -> Iterator[TermRows]:
         """Learn from texts, and yield each block's terms as nodes."""
+        return self.read_blocks(self._analyzer.blocks(texts), progress)
+
+    def read_blocks(self, source: Iterator[Block], progress: bool) -> Iterator[TermRows]:
         with progress_bar(progress, "Counting texts") as advance:
-            for wave in waves(self._analyzer.blocks(texts)):
+            for wave in waves(source):
                 blocks = self._read_tokens(wave)
                 if self._analyzer.max_n > 1 or self._analyzer.skips_terms:
                     blocks = self._read_ngrams(blocks)

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fastnlpml.classify import TextClassifier
+from fastnlpml.classify import TextClassifier, _class_counts
 from fastnlpml.linear import LogisticRegression
 from fastnlpml.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from fastnlpml.text import Corpus, CountVectorizer, HashingVectorizer, TfidfVectorizer, _blocks
@@ -153,6 +153,18 @@ def test_batches_equal_one_fit_though_classes_arrive_late(parts):
         model.partial_fit(texts[first : first + 40], labels[first : first + 40])
     expected = TextClassifier(*parts).fit(texts, labels).predict_proba(UNSEEN)
     np.testing.assert_allclose(model.predict_proba(UNSEEN), expected, 1e-9)
+
+
+def test_a_long_stream_is_counted_in_parts(monkeypatch):
+    model = TextClassifier(CountVectorizer(min_df=2, ngram_range=(1, 2)), BernoulliNB())
+    weights = np.arange(len(TEXTS)) // 100  # so that some parts weigh nothing
+    expected = clone(model).fit(TEXTS, LABELS, sample_weight=weights).predict_proba(UNSEEN)
+    monkeypatch.setattr(_blocks, "BLOCK_SIZE", 500)
+    monkeypatch.setattr(_class_counts, "BLOCKS_PER_PART", 7)
+    model.fit(iter(TEXTS), LABELS, sample_weight=weights)
+    np.testing.assert_array_equal(model.predict_proba(UNSEEN), expected)
+    with pytest.raises(ValueError, match="300 texts and 100 labels"):
+        model.fit(iter(TEXTS), LABELS[:100])
 
 
 def test_merged_models_equal_one_fit():
