@@ -10,6 +10,7 @@ from fastnlpml import linear, metrics, naive_bayes, selection, sequence, stats, 
 from fastnlpml._runtime.checks import check_flag
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.classify import TextClassifier
+from fastnlpml.linear._solvers.block_sums import Block
 
 _N_TEXTS = 300
 
@@ -36,6 +37,7 @@ def warm_up(*, progress: bool = False) -> None:
     jobs = (
         _vectorize,
         _fit_matrices,
+        _fit_in_passes,
         _classify,
         _resample,
         _decode_lattices,
@@ -92,6 +94,15 @@ def _fit_matrices(texts: list[str]) -> None:
             for n_classes in (2, 3):
                 model.fit(X, _labels(n_classes)).predict(X)
                 model.predict_proba(X)
+
+
+def _fit_in_passes(texts: list[str]) -> None:
+    """The solver for a Corpus on disk and for Dask, which needs a large input or an extra."""
+    X = text.TfidfVectorizer().fit_transform(texts)
+    block = Block.of(X, _labels(2), np.ones(_N_TEXTS))
+    linear.LogisticRegression(l1_ratio=0.5)._fit_in_passes(
+        lambda task: task(block), np.arange(2), False, X.shape[1], X.dtype, False
+    )
 
 
 def _classify(texts: list[str]) -> None:

@@ -25,7 +25,7 @@ from fastnlpml.text import Corpus
 MOST_TERMS_IN_MEMORY = 1 << 24  # tokens and n-grams, repeats and all
 TERMS_PER_BLOCK = 1 << 21
 _TERMS_PER_COLUMN = 8  # in a block, at least: each block's gradient has a row for every column
-_TERMS_PER_WEIGHT = 8  # below this, the matrix is smaller than the history that L-BFGS would keep
+_TERMS_PER_WEIGHT = 16  # below this, a fit in memory takes hardly more room than L-BFGS would
 
 
 def is_for_passes(vectorizer: Any, classifier: Any, texts: Any) -> bool:

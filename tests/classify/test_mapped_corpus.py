@@ -28,6 +28,7 @@ def fits_in_passes(monkeypatch):
     """Makes the tests' corpora count as large, and lists the fits that go by passes."""
     monkeypatch.setattr(_mapped_corpus, "MOST_TERMS_IN_MEMORY", 1000)
     monkeypatch.setattr(_mapped_corpus, "TERMS_PER_BLOCK", 20_000)
+    monkeypatch.setattr(_mapped_corpus, "_TERMS_PER_WEIGHT", 8)
     fits, original = [], LogisticRegression._fit_in_passes
 
     def noted(self, *args):
@@ -80,7 +81,7 @@ def test_what_keeps_the_solver_in_memory(tmp_path, fits_in_passes):
     model = TextClassifier(CountVectorizer(max_features=5))
     model.fit(Corpus.from_texts(TEXTS), LABELS)  # not mapped
     model.fit(mapped(TEXTS[:10], tmp_path), LABELS[:10])  # small
-    wide = TextClassifier().fit(mapped(TEXTS, tmp_path), LABELS)  # fewer than 8 terms a weight
+    wide = TextClassifier().fit(mapped(TEXTS, tmp_path), LABELS)  # few terms for its weights
     assert not fits_in_passes
     assert wide.score(TEXTS, LABELS) > 0.9
 
