@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (demo, train, predict, evaluate, compare):
-    app.command()(command)  # type: ignore[type-var]
+    app.command()(command)
 
 
 def _print_version(wanted: bool) -> None:

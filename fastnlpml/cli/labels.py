@@ -14,7 +14,7 @@ _SPAN_TAG = re.compile(r"O|[BIESLUM](-.+)?")
 
 
 def is_list(label: Any) -> bool:
-    return isinstance(label, list | tuple)
+    return isinstance(label, list)
 
 
 @lru_cache(4096, typed=True)

@@ -125,7 +125,8 @@ class Source:
     def _readings(self, notes: dict[str, str]) -> list[dict[str, Any]]:
         """Options to try in turn: this command's flags, with and without those of training."""
         own = {"text": _column(self.text, "text"), "label": _column(self.label, "label")}
-        kept = {n: _column(notes[n], n) for n in own if n in notes and getattr(self, n) is None}
+        unset = [name for name in own if name in notes and getattr(self, name) is None]
+        kept: dict[str, Any] = {name: _column(notes[name], name) for name in unset}
         if not kept or self.format in ("lines", "fasttext", "folders"):
             return [own]
         if all(isinstance(column, str) for column in kept.values()):

@@ -60,7 +60,7 @@ def _stream_naive_bayes(source: Source, settings: dict[str, Any]) -> tuple[TextC
     """Single tokens only, since pairs would make the vocabulary grow with the data."""
     vectorizer, learner = CountVectorizer(tokenizer="pieces"), MultinomialNB()
     apply_settings(settings, vectorizer, learner)
-    model, n_texts, classes = TextClassifier(vectorizer, learner), 0, set()
+    model, n_texts, classes = TextClassifier(vectorizer, learner), 0, set[Any]()
     with progress_bar(True, "Training") as advance:
         for texts, labels in source.labelled(BATCH_SIZE, {}):
             if is_list(labels[0]):
