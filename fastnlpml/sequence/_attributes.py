@@ -1,7 +1,7 @@
 """What a tagger sees of its sentences: each token's attribute ids."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -39,9 +39,6 @@ class Featurizer(Protocol):
     @property
     def has_transitions(self) -> bool:
         """Whether the model is to have weights between adjacent labels."""
-
-    def transform(self, sentences: Any) -> Attributes:
-        """The known attributes of a block of sentences. Any thread may call this."""
 
     def names(self, ids: np.ndarray) -> list[str]: ...
 

@@ -8,7 +8,7 @@ from fastnlpml._runtime.saving import Record
 from fastnlpml.sequence._attributes import Featurizer
 from fastnlpml.sequence._given_features import GivenFeaturizer
 from fastnlpml.sequence._hmm_lexicon import Lexicon, TagCounts
-from fastnlpml.sequence._template_features import BOUNDARY, TemplateFeaturizer, attribute_keys
+from fastnlpml.sequence._template_features import BOUNDARY, TemplateFeaturizer
 from fastnlpml.sequence._templates import MAX_REACH, Templates
 from fastnlpml.sequence._weights import StateWeights
 from fastnlpml.text._saved import read_strings, strings_state
@@ -39,7 +39,7 @@ def read_weights(record: Record, n_attributes: int, n_labels: int) -> StateWeigh
 
 
 def featurizer_state(featurizer: Any) -> dict[str, Any]:
-    """A preset is saved as its templates, and keys are not saved, so either may change later."""
+    """A preset is saved as its templates, so it may change in a later release."""
     state = {"strings": strings_state(featurizer.strings)}
     if isinstance(featurizer, GivenFeaturizer):
         return state
@@ -56,8 +56,7 @@ def read_featurizer(record: Record) -> Featurizer:
     parts = record.array("parts", np.uint32, len(origins), width)
     known = (parts < strings.size) | (np.abs(parts.astype(np.int64) - BOUNDARY) <= MAX_REACH)
     record.require(known.all(), "has a string out of range in parts")
-    keys = attribute_keys(templates, origins, parts)
-    return TemplateFeaturizer(templates, strings, keys, origins, parts)
+    return TemplateFeaturizer(templates, strings, origins, parts)
 
 
 def lexicon_state(lexicon: Lexicon) -> dict[str, Any]:

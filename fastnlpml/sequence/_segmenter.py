@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from fastnlpml import metrics
+from fastnlpml.sequence._crf import CRF
 from fastnlpml.sequence._features import Columns
 from fastnlpml.sequence._kernels.units import find_units, fix_tags, write_words
 from fastnlpml.sequence._segmenter_base import Pieces, PieceTagger, cut_texts
 from fastnlpml.sequence._segmenter_characters import DIGIT, LOWER, N_KINDS, UPPER, feature_table
 from fastnlpml.sequence._segmenter_dictionary import Dictionary, listed_words
-from fastnlpml.sequence._segmenter_windows import WindowDecoder
 from fastnlpml.sequence._sentences import Sentences
 from fastnlpml.text._strings import Spans, Strings
 
@@ -99,11 +99,9 @@ class Segmenter(PieceTagger):
 
     def segment(self, texts: Any, *, progress: bool = False) -> list[list[str]]:
         """A list of words for each text."""
-        decoder = self._decoder()
+        crf = self._checked_crf()
         runs = bool(self.keeps_letter_runs_), bool(self.keeps_digit_runs_)
-        return cut_texts(
-            partial(self._segment, decoder, runs, self._dictionary(runs)), texts, progress
-        )
+        return cut_texts(partial(self._segment, crf, runs, self._dictionary(runs)), texts, progress)
 
     def score(self, sentences: Any, y: Any = None) -> float:
         """The F1 of the words found in sentences, each given as its list of words."""
@@ -120,7 +118,7 @@ class Segmenter(PieceTagger):
 
     def _segment(
         self,
-        decoder: WindowDecoder,
+        crf: CRF,
         runs: tuple[bool, bool],
         dictionary: Dictionary | None,
         texts: Strings,
@@ -129,7 +127,7 @@ class Segmenter(PieceTagger):
         longest = dictionary.longest(texts) if dictionary else np.zeros(len(kinds), np.int64)
         fixed, stretches = fix_tags(spans, kinds, longest)
         X = _columns(folded, spans, kinds, stretches)
-        codes = decoder.decode(X, fixed)
+        codes = crf._decode(X, fixed)
         written = str(write_words(texts.data, places, firsts, codes), "utf-8", "surrogatepass")
         return [words.split("\n") if words else [] for words in written.split("\r")[:-1]]
 

@@ -16,7 +16,6 @@ from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.sequence._crf import CRF
 from fastnlpml.sequence._features import Columns
 from fastnlpml.sequence._segmenter_codes import BEGIN, END, INSIDE, SINGLE, TAGS
-from fastnlpml.sequence._segmenter_windows import WindowDecoder
 from fastnlpml.sequence._sentences import Sentences
 from fastnlpml.sequence._templates import Templates
 from fastnlpml.text._blocks import text_blocks
@@ -86,16 +85,13 @@ class PieceTagger(Saveable, BaseEstimator):
         crf.set_params(scheme="bioes")
         return crf._fit_codes(X, np.array(TAGS), codes, check_flag(progress, "progress"))
 
-    def _decoder(self) -> WindowDecoder:
+    def _checked_crf(self) -> CRF:
         if not hasattr(self, "crf_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         features = self.crf_.features if isinstance(self.crf_, CRF) else None
         if getattr(features, "text", None) != self._templates or tuple(self.crf_.classes_) != TAGS:
             raise ValueError("crf_ is not the model that fit left. Fit again.")
-        last = getattr(self, "_cached_decoder", None)
-        if last is None or last.chain is not self.crf_._fitted():
-            last = self._cached_decoder = WindowDecoder(self.crf_)
-        return last
+        return self.crf_
 
 
 def cut_texts(

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 
 from fastnlpml import metrics
+from fastnlpml.sequence._crf import CRF
 from fastnlpml.sequence._features import Columns
 from fastnlpml.sequence._kernels.sentence_tokens import find_sentence_tokens
 from fastnlpml.sequence._segmenter_base import Pieces, PieceTagger, cut_texts
 from fastnlpml.sequence._segmenter_characters import feature_table
 from fastnlpml.sequence._segmenter_codes import END, SINGLE
-from fastnlpml.sequence._segmenter_windows import WindowDecoder
 from fastnlpml.sequence._sentences import Sentences, per_sentence
 from fastnlpml.text._strings import Spans, Strings
 
@@ -76,16 +76,16 @@ class SentenceSplitter(PieceTagger):
 
     def split(self, texts: Any, *, progress: bool = False) -> list[list[str]]:
         """A list of sentences for each text: slices of it, without the white space between them."""
-        return cut_texts(partial(self._split, self._decoder()), texts, progress)
+        return cut_texts(partial(self._split, self._checked_crf()), texts, progress)
 
     def score(self, documents: Any, y: Any = None) -> float:
         """The F1 of the sentences found in documents, once each one's are joined by spaces."""
         gold = Sentences.of(documents, "documents").rows
         return metrics.score("segmentation_f1", gold, self.split(map(" ".join, gold)))
 
-    def _split(self, decoder: WindowDecoder, texts: Strings) -> list[list[str]]:
+    def _split(self, crf: CRF, texts: Strings) -> list[list[str]]:
         folded, edges, places, paragraphs, firsts = find_sentence_tokens(*texts, feature_table())
-        codes = decoder.decode(_columns(folded, edges, paragraphs))
+        codes = crf._decode(_columns(folded, edges, paragraphs))
         lasts = np.flatnonzero((codes == END) | (codes == SINGLE))
         starts, stops = places[np.append(0, lasts + 1)[:-1], 0].tolist(), places[lasts, 1].tolist()
         data = texts.data[texts.offsets[0] : texts.offsets[-1]]

@@ -17,7 +17,9 @@ from fastnlpml.sequence._features import Columns, block_ranges
 from fastnlpml.sequence._lattice import Lattice
 from fastnlpml.sequence._schemes import scheme_scores
 from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, tag_lists
+from fastnlpml.sequence._template_features import TemplateFeaturizer
 from fastnlpml.sequence._weights import StateWeights
+from fastnlpml.sequence._windows import WindowScorer
 
 Result = TypeVar("Result")
 
@@ -40,6 +42,7 @@ class FeatureTagger(Saveable, BaseEstimator):
     scheme: str | None
     _saved_attributes = ("mistakes_", "n_iter_", "objective_")
     _chain: Chain | None = None
+    _scorer: Callable[[Any], np.ndarray] | None = None
     _lattice_for: tuple[Any, Lattice] | None = None
 
     def fit(self, X: Any, tags: Any, *, progress: bool = False) -> Self:
@@ -103,7 +106,11 @@ class FeatureTagger(Saveable, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: v for name, v in super().__getstate__().items() if name != "_lattice_for"}
+        return {
+            name: v
+            for name, v in super().__getstate__().items()
+            if name not in ("_lattice_for", "_scorer")
+        }
 
     def _saved_state(self) -> dict[str, Any]:
         classes, featurizer, weights, transitions = self._fitted()
@@ -131,6 +138,7 @@ class FeatureTagger(Saveable, BaseEstimator):
 
     def _keep(self, chain: Chain) -> Self:
         featurizer, weights = chain.weights.without_zeros(chain.featurizer)
+        self._scorer = None
         self._chain, self._lattice_for = (
             chain._replace(featurizer=featurizer, weights=weights),
             None,
@@ -171,11 +179,12 @@ class FeatureTagger(Saveable, BaseEstimator):
     ) -> list[Result]:
         """``task(emissions, offsets, first sentence)`` for each block of sentences, on the pool."""
         _, featurizer, weights, _ = self._fitted()
+        scorer = self._scorer = self._scorer or _scorer_of(featurizer, weights)
         with progress_bar(progress, "Tagging", len(X.offsets) - 1) as advance:
 
             def run(rows: tuple[int, int]) -> Result:
                 block = X.part(*rows)
-                emissions = weights.scores(featurizer.transform(block))
+                emissions = scorer(block)
                 if fixed_codes is not None:
                     codes = fixed_codes[X.offsets[rows[0]] : X.offsets[rows[1]], None]
                     emissions[(codes != OPEN) & (codes != np.arange(weights.n_labels))] = -np.inf
@@ -183,3 +192,10 @@ class FeatureTagger(Saveable, BaseEstimator):
                 return task(emissions, block.offsets, block.first)
 
             return map_blocks(run, block_ranges(X.offsets))
+
+
+def _scorer_of(featurizer: Any, weights: StateWeights) -> Callable[[Any], np.ndarray]:
+    """A function from a block of sentences to its emissions, which any thread may call."""
+    if isinstance(featurizer, TemplateFeaturizer):
+        return WindowScorer(featurizer, weights)
+    return lambda sentences: weights.scores(featurizer.transform(sentences))

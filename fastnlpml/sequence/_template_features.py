@@ -8,14 +8,14 @@ of a template's seed and the ids that its macros read.
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.sequence._attributes import ALL_ONES, Attributes
-from fastnlpml.sequence._kernels.keys import add_keys, find_keys, hash_templates
+from fastnlpml.sequence._kernels.keys import add_keys, hash_templates
 from fastnlpml.sequence._kernels.views import cut_affixes, lower_tokens, shape_tokens
 from fastnlpml.sequence._templates import MAX_REACH, Templates, View
 from fastnlpml.text._codes import MISSING, SKIP
@@ -34,7 +34,7 @@ class Program:
         self.views = list(dict.fromkeys(view for _, view in parts))
         self._rows = np.array([row for row, _ in parts], np.int64)
         self._part_views = np.array([self.views.index(view) for _, view in parts], np.int64)
-        self._reach = int(np.abs(self._rows).max(initial=0))
+        self.reach = int(np.abs(self._rows).max(initial=0))
         self.starts = offsets_from([len(template.parts) for template in templates._templates])
         # As in CRF++, templates that differ only in their macros share their attributes.
         digests = (
@@ -47,7 +47,7 @@ class Program:
         self, sentences: Any, ids_of: Callable[[np.ndarray, np.ndarray], np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The flat values of all views, each token's place among them, and each macro's shift."""
-        offsets, reach = sentences.offsets, self._reach
+        offsets, reach = sentences.offsets, self.reach
         starts = offsets + reach * (2 * np.arange(len(offsets)) + 1)
         places = np.arange(offsets[-1]) + np.repeat((starts - offsets)[:-1], np.diff(offsets))
         values = np.empty((len(self.views), starts[-1] - reach), np.uint32)
@@ -96,19 +96,6 @@ def key_slots(keys: np.ndarray, room: int) -> np.ndarray:
     return slots
 
 
-def attribute_keys(templates: Templates, origins: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    """The key of each attribute, from its template and the ids that its macros read."""
-    program, keys = Program(templates), np.empty(len(origins), np.uint64)
-    order = np.argsort(origins, kind="stable")
-    groups = np.split(order, np.searchsorted(origins[order], np.arange(1, len(program.seeds))))
-    for at, (own, width) in enumerate(zip(groups, np.diff(program.starts), strict=True)):
-        # A row per macro, so that each macro is one shift.
-        values, shifts = parts[own, :width].T.flatten(), np.arange(width) * len(own)
-        layout = (np.arange(len(own)), program.seeds[at : at + 1], np.array([0, width]), shifts)
-        keys[own] = hash_templates(values, *layout)[:, 0]
-    return keys
-
-
 def _attributes(ids: np.ndarray, n_templates: int, offsets: np.ndarray) -> Attributes:
     indptr = np.arange(offsets[-1] + 1) * n_templates
     return Attributes(indptr, compact(ids, indptr, MISSING, SKIP), ALL_ONES, offsets)
@@ -116,11 +103,10 @@ def _attributes(ids: np.ndarray, n_templates: int, offsets: np.ndarray) -> Attri
 
 @dataclass(frozen=True, eq=False)
 class TemplateFeaturizer:
-    """Attribute a is template ``origins[a]`` over the strings ``parts[a]``, hashed to a key."""
+    """Attribute a is template ``origins[a]`` over the strings ``parts[a]``."""
 
     templates: Templates
     strings: Strings
-    keys: np.ndarray  # (n_attributes,) uint64
     origins: np.ndarray  # (n_attributes,) uint16
     parts: np.ndarray  # (n_attributes, most macros) uint32
 
@@ -150,33 +136,16 @@ class TemplateFeaturizer:
             parts.append(values[places[tokens, None] + shifts[macros[used]]])
             parts[-1][widths[used] == 0] = BOUNDARY  # a template with no macro reads nothing
             found.append(_attributes(ids, n_templates, block.offsets))
-        arrays = map(np.concatenate, (keys, origins, parts))
+        arrays = map(np.concatenate, (origins, parts))
         return cls(templates, strings.strings, *arrays), Attributes.join(found)
 
     @property
     def n_attributes(self) -> int:
-        return len(self.keys)
+        return len(self.origins)
 
     @property
     def has_transitions(self) -> bool:
         return self.templates._has_transitions
-
-    @cached_property
-    def _tables(self) -> tuple[Program, StringTable, np.ndarray]:
-        return (
-            Program(self.templates),
-            StringTable(self.strings),
-            key_slots(self.keys, len(self.keys)),
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_tables"}
-
-    def transform(self, sentences: Any) -> Attributes:
-        program, strings, slots = self._tables
-        values, places, shifts = program.read(sentences, strings.find)
-        keys = hash_templates(values, places, program.seeds, program.starts, shifts)
-        return _attributes(find_keys(slots, keys.ravel()), len(program.seeds), sentences.offsets)
 
     def names(self, ids: np.ndarray) -> list[str]:
         """As CRF++ would write them, with _B-1 for the place before a sentence and so on."""
@@ -195,6 +164,4 @@ class TemplateFeaturizer:
         return names
 
     def select(self, kept: np.ndarray) -> "TemplateFeaturizer":
-        return replace(
-            self, keys=self.keys[kept], origins=self.origins[kept], parts=self.parts[kept]
-        )
+        return replace(self, origins=self.origins[kept], parts=self.parts[kept])

@@ -3,8 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnlpml._runtime.ragged import offsets_of
-from fastnlpml.sequence._kernels import emissions, keys, views
+from fastnlpml.sequence import Templates
+from fastnlpml.sequence._features import learn_features
+from fastnlpml.sequence._kernels import emissions, keys, views, windows
 from fastnlpml.sequence._reference.keys import contents
+from fastnlpml.sequence._sentences import Sentences
+from fastnlpml.sequence._weights import StateWeights
+from fastnlpml.sequence._windows import WindowScorer
 from fastnlpml.text._codes import MISSING, SKIP
 from fastnlpml.text._strings import spans_of
 from fastnlpml.text._unicode import character_table
@@ -67,3 +72,46 @@ def test_emission_scores(seed, lengths, n_labels, valued):
     ids = rng.integers(9, size=indptr[-1], dtype=np.uint32)
     values = rng.normal(size=len(ids) * valued).astype(np.float32)
     assert_equivalent(emissions.emission_scores, indptr, ids, values, entries, dense, n_labels)
+
+
+@given(seeds, st.integers(0, 40))
+def test_push_windows(seed, n_places):
+    rng = np.random.default_rng(seed)
+    weights = rng.normal(size=13).astype(np.float32).view(np.int32)
+    records = np.array([*weights[:3], *weights[3:12], 7, weights[12]], np.int32)
+    ids = np.c_[rng.choice([0, MISSING], n_places), rng.choice([1, 2, 3, MISSING], n_places)]
+    layout = (np.array([0, 3, 12, 14, 14, 14]), records, np.array([3, 0]), np.array([3, 9]), 3)
+    scores = rng.normal(size=3 * n_places + 9)
+    assert_equivalent(windows.push_windows, ids.astype(np.uint32), *layout, scores)
+
+
+macros = st.builds(
+    "%{}[{},0]".format, st.sampled_from(["x", "lower", "shape"]), st.integers(-3, 3)
+) | st.just("%suffix[1,0,2]")
+templates = st.builds(
+    lambda name, parts: name + "/".join(parts),
+    st.sampled_from(["U", "U1", "U2"]),
+    st.lists(macros, max_size=3),
+)
+
+
+@given(
+    seeds,
+    st.lists(templates, min_size=1, max_size=6).filter(lambda lines: "%" in "".join(lines)),
+    st.lists(st.lists(st.sampled_from(["a", "A", "ab", "猫"]), max_size=6), min_size=1, max_size=4),
+    st.sampled_from([1, 3, 30]),
+)
+def test_scores_by_window_equal_scores_by_attribute(seed, lines, sentences, n_labels):
+    rng, sentences = np.random.default_rng(seed), Sentences.of(sentences)
+    featurizer, attributes = learn_features(Templates.parse("\n".join(lines)), sentences)
+    seen = (
+        rng.random((featurizer.n_attributes, n_labels))
+        < rng.random((featurizer.n_attributes, 1)) ** 3
+    )
+    labels, values = (
+        np.nonzero(seen)[1].astype(np.int32),
+        rng.normal(size=seen.sum()).astype(np.float32),
+    )
+    weights = StateWeights(np.cumsum([0, *seen.sum(axis=1)]), labels, values, n_labels)
+    found = WindowScorer(featurizer, weights)(sentences)
+    np.testing.assert_allclose(found, weights.scores(attributes), atol=1e-5)

@@ -5,9 +5,7 @@ from hypothesis import strategies as st
 
 from fastnlpml.sequence._kernels.sentence_tokens import find_sentence_tokens
 from fastnlpml.sequence._kernels.units import find_units, fix_tags, write_words
-from fastnlpml.sequence._kernels.windows import add_windows
 from fastnlpml.sequence._segmenter_characters import feature_table, width_table
-from fastnlpml.text._codes import MISSING
 from fastnlpml.text._strings import Strings
 from tests.equivalence import AWKWARD_TEXTS, assert_equivalent
 
@@ -57,14 +55,3 @@ def test_texts_that_fill_the_buffers_or_need_state(text):
 def test_random_texts(texts, letter_runs, digit_runs):
     compare_units(texts, letter_runs, digit_runs)
     compare_sentence_tokens(texts)
-
-
-@pytest.mark.parametrize(
-    ("n_tokens", "n_windows", "rows"), [(0, 3, [0]), (9, 0, [1]), (50, 7, [-2, 0, 2])]
-)
-def test_add_windows(n_tokens, n_windows, rows):
-    rng = np.random.default_rng(0)
-    ids = rng.choice([*range(n_windows), MISSING], n_tokens + 4).astype(np.uint32)
-    weights = rng.normal(size=(n_windows + 1, len(rows), 4)).astype(np.float32)
-    scores, places = rng.normal(size=(n_tokens, 4)), np.arange(n_tokens) + 2
-    assert_equivalent(add_windows, scores, places, ids, np.array(rows), weights)

@@ -12,8 +12,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from fastnlpml.sequence import Segmenter
-from fastnlpml.sequence._features import Columns
-from fastnlpml.text._strings import spans_of
 from tests import corpora
 from tests.equivalence import AWKWARD_TEXTS, on_each_thread_count
 
@@ -39,15 +37,6 @@ def test_new_sentences_of_known_words(model):
     assert model.segment(map("".join, gold)) == gold
     assert model.score(gold) == 1
     assert model.score([["北", "京", "大学"]]) == 2 * 1 / (3 + 2)
-
-
-def test_shared_windows_score_as_the_crf_does(model):
-    rng, (_, featurizer, weights, _) = np.random.default_rng(0), model.crf_._fitted()
-    columns = [rng.choice(list(symbols), 500).tolist() for symbols in ("".join(WORDS), "6789")]
-    X = Columns(list(map(spans_of, columns)), np.array([0, 1, 1, 3, 40, 500]))
-    expected = weights.scores(featurizer.transform(X))
-    np.testing.assert_allclose(model._decoder().scores(X), expected, rtol=1e-5, atol=1e-5)
-    np.testing.assert_array_equal(model._decoder().decode(X), model.crf_._decode(X))
 
 
 def test_fitting_again_replaces_the_model(model):

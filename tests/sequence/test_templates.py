@@ -8,9 +8,7 @@ from tests.chunking import TEMPLATES, feature_strings
 
 
 def attribute_names(features, sentences):
-    """Each token's attributes, which must be the same when learnt and when looked up."""
     featurizer, learnt = learn_features(features, Sentences.of(sentences))
-    np.testing.assert_array_equal(featurizer.transform(Sentences.of(sentences)).ids, learnt.ids)
     return [featurizer.names(ids) for ids in np.split(learnt.ids, learnt.indptr[1:-1])]
 
 

@@ -1,31 +1,44 @@
-"""Adding the weights of templates that read the same window at different distances."""
+"""Adding each window's weights to the scores of the tokens around it."""
 
 import numpy as np
 
 from fastnlpml._runtime.jit import kernel
 from fastnlpml._runtime.machine import prefetch
-from fastnlpml._runtime.vector import convert, load, store
 
-N_TAGS = 4
 _AHEAD = 16
 
 
 @kernel
-def add_windows(
-    scores: np.ndarray, places: np.ndarray, ids: np.ndarray, rows: np.ndarray, weights: np.ndarray
+def push_windows(
+    ids: np.ndarray,
+    starts: np.ndarray,
+    records: np.ndarray,
+    origins: np.ndarray,
+    spans: np.ndarray,
+    n_labels: int,
+    scores: np.ndarray,
 ) -> None:
-    """scores[token] += weights[ids[places[token] + rows[t]], t], summed over templates t.
+    """Add the record of ``ids[place, shape]`` to the flat scores from place * n_labels + origin.
 
-    ``weights`` is (n_windows + 1, n_templates, N_TAGS), and any larger id reads its last entry.
+    Window w has the int32 ``records[starts[w]:starts[w + 1]]``, and any larger id the last, empty
+    one. As long as its shape's span, a record is that many float32; otherwise it is pairs of an
+    offset and a float32.
     """
-    unknown, width = len(weights) - 1, len(rows) * N_TAGS
-    for token in range(len(places)):
-        coming = min(int(ids[np.uintp(min(places[token] + _AHEAD, len(ids) - 1))]), unknown)
-        prefetch(weights, coming * width)
-        prefetch(weights, coming * width + width - 1)
-        total = load(scores, token * N_TAGS, N_TAGS)
-        for template in range(len(rows)):
-            window = min(int(ids[np.uintp(places[token] + rows[template])]), unknown)
-            own = load(weights, window * width + template * N_TAGS, N_TAGS)
-            total = total + convert(own, np.float64)
-        store(scores, token * N_TAGS, total)
+    weights, flat, unseen = records.view(np.float32), ids.ravel(), len(starts) - 2
+    at, final = 0, len(flat) - 1
+    for place in range(len(ids)):
+        for shape in range(len(spans)):
+            prefetch(starts, min(flat[np.uintp(min(at + 2 * _AHEAD, final))], unseen))
+            coming = starts[np.uintp(min(flat[np.uintp(min(at + _AHEAD, final))], unseen))]
+            prefetch(records, coming)
+            prefetch(records, coming + 16)
+            window = np.uintp(min(flat[np.uintp(at)], unseen))
+            first, last = np.uintp(starts[window]), np.uintp(starts[window + np.uintp(1)])
+            to = np.uintp(place * n_labels + origins[shape])
+            if np.int64(last - first) == spans[shape]:
+                for step in range(last - first):
+                    scores[to + step] += weights[first + step]
+            else:
+                for entry in range(first, last, np.uintp(2)):
+                    scores[to + np.uint32(records[entry])] += weights[entry + np.uintp(1)]
+            at += 1

@@ -1,10 +1,19 @@
-"""The weights of shared windows, by indexing."""
+"""Adding each window's weights, one record at a time."""
 
 import numpy as np
 
 
-def add_windows(
-    scores: np.ndarray, places: np.ndarray, ids: np.ndarray, rows: np.ndarray, weights: np.ndarray
+def push_windows(
+    ids: np.ndarray,
+    starts: np.ndarray,
+    records: np.ndarray,
+    origins: np.ndarray,
+    spans: np.ndarray,
+    n_labels: int,
+    scores: np.ndarray,
 ) -> None:
-    for template, row in enumerate(rows):
-        scores += weights[np.minimum(ids[places + row], len(weights) - 1), template]
+    for place, shape in np.argwhere(ids < len(starts) - 1):
+        record = records[starts[ids[place, shape]] : starts[ids[place, shape] + 1]]
+        is_dense = len(record) == spans[shape]
+        offsets, weights = (np.arange(len(record)), record) if is_dense else record.reshape(-1, 2).T
+        np.add.at(scores, place * n_labels + origins[shape] + offsets, weights.view(np.float32))
