@@ -43,10 +43,26 @@ def section(outcomes, compile_seconds=None):
     return f"{table}\n\n{compiling}{_conditions(outcomes)}\n"
 
 
+def with_jobs_replaced(old, new):
+    """Return a section with the rows of some jobs from a later run on the same day and machine."""
+    conditions = [re.search(r"^Measured on .*", text, re.MULTILINE)[0] for text in (old, new)]
+    if conditions[0] != conditions[1]:
+        raise ValueError("That section was measured under other conditions. Run all of it.")
+    job = re.compile(r"^\| ([^ ].*?) \| fastnlpml, all threads .*\n(?:\|  \|.*\n)*", re.MULTILINE)
+    rows = {match[1]: match[0] for match in job.finditer(new)}
+    if unknown := rows.keys() - set(job.findall(old)):
+        raise ValueError(f"That section has no job {unknown.pop()!r}. Run all of it.")
+    return job.sub(lambda match: rows.get(match[1], match[0]), old)
+
+
+def sections_of(page):
+    parts = re.split(r"^## (.+)\n\n", page, flags=re.MULTILINE)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
+
+
 def updated_page(page, sections):
     """Return the page with these sections, by folder name, replaced or added."""
-    parts = re.split(r"^## (.+)\n\n", page, flags=re.MULTILINE)
-    merged = dict(zip(parts[1::2], parts[2::2], strict=True)) | sections
+    merged = sections_of(page) | sections
     return INTRODUCTION + "".join(f"\n## {n}\n\n{merged[n].strip()}\n" for n in sorted(merged))
 
 

@@ -172,7 +172,7 @@ class Decoder:
 
 def _generator(kind: str, state: dict[str, Any]) -> Any:
     known = (np.random.MT19937, np.random.PCG64, np.random.PCG64DXSM, np.random.SFC64)
-    bits = {source.__name__: source for source in known}[state["bit_generator"]]()
+    bits: Any = {source.__name__: source for source in known}[state["bit_generator"]]()
     if not 0 <= state["state"].get("pos", 0) <= 624:  # NumPy would read past its table
         raise ValueError("it is damaged: a random state is out of range")
     if kind == "generator":

@@ -21,6 +21,7 @@ class LinearClassifier(ClassifierMixin, Saveable, BaseEstimator):
     classes_: NDArray
     coef_: Any
     intercept_: NDArray
+    n_iter_: NDArray
     _multilabel = False
     _saved_attributes = ("classes_", "intercept_", "n_iter_", "n_features_in_", "feature_names_in_")
 

@@ -18,7 +18,7 @@ def indexable(X: Any, name: str) -> Any:
         return X.tocsr()
     if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
         raise TypeError(f"{name} must have an item per sample, but it is a {type(X).__name__}.")
-    if type(X).__module__.startswith("pyarrow"):
+    if hasattr(X, "to_pylist"):
         return X.to_pylist()
     return X if isinstance(X, list | Corpus) or hasattr(X, "shape") else list(X)
 
