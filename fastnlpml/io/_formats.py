@@ -11,7 +11,7 @@ from fastnlpml.io._fasttext import LABEL, read_fasttext
 from fastnlpml.io._folders import list_folder, read_folders
 from fastnlpml.io._json import ARRAY_START, read_json
 from fastnlpml.io._layout import SAMPLE_ROWS, looks_like_table
-from fastnlpml.io._lines import Chunk, read_chunks, split_lines
+from fastnlpml.io._lines import Chunk, read_bytes, read_chunks, split_lines
 from fastnlpml.io._parquet import PARQUET_START, read_parquet
 from fastnlpml.io._sources import Source, opened
 from fastnlpml.io._table import Table
@@ -69,7 +69,7 @@ def _file_blocks(source: Source, request: Request) -> Iterator[Table]:
     if format is None and source.suffix in _SPREADSHEETS:
         raise error_at(name, None, "this is a workbook. Save the sheet as CSV in UTF-8.")
     with opened(source) as file:
-        head = file.read(len(PARQUET_START))
+        head = read_bytes(file, len(PARQUET_START))
         if format == "parquet" or (format is None and head == PARQUET_START):
             yield from read_parquet(file, head, name, request)
             return

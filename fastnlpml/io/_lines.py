@@ -41,14 +41,21 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def read_bytes(file: IO[bytes], size: int) -> bytes:
+    """Fewer than ``size`` only at the end, though a pipe may hand over less at a time."""
+    parts = []
+    while size > 0 and (part := file.read(size)):
+        parts.append(part)
+        size -= len(part)
+    return b"".join(parts)
+
+
 def read_chunks(file: IO[bytes], name: str, encoding: str, head: bytes = b"") -> Iterator[Chunk]:
     """Decode a file, of which ``head`` has been read already. No chunk is empty."""
     decoder = codecs.getincrementaldecoder(encoding)()
     line, held, size, started = 1, [""], 0, False
     while True:
-        # An open pipe may hand over less than is asked for.
-        while len(head) < READ_BYTES and (more := file.read(READ_BYTES - len(head))):
-            head += more
+        head += read_bytes(file, READ_BYTES - len(head))
         last = len(head) < READ_BYTES
         try:
             text = decoder.decode(head, last)

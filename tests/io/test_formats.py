@@ -1,0 +1,166 @@
+"""JSON, Parquet, lines, fastText and folders, and telling them apart."""
+
+import io
+import json
+import sys
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from fastnlpml.io import ReadError, iter_texts, read_texts
+
+RECORDS = [{"text": "a\x85b\u2028c", "label": 1}, {"text": "null", "label": 0}]
+LINES = [json.dumps(record, ensure_ascii=False) for record in RECORDS]
+
+
+def read(content, **options):
+    return read_texts(io.BytesIO(content.encode()), **options)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(LINES),
+        "\ufeff" + "\r\n".join(LINES) + "\r\n",
+        "\n" + "\n  \n\ufeff".join(LINES) + "\n\n",
+        json.dumps(RECORDS, indent=2),
+        f'{LINES[0]}\n{{"Label": 0, "id": 3, "Text ": "null"}}',
+    ],
+)
+def test_json_as_it_is_saved(content):
+    table = read(content)
+    assert (table.texts, table.labels) == (["a\x85b\u2028c", "null"], [1, 0])
+
+
+def test_json_keeps_types_and_joins_tokens():
+    table = read('{"w": ["a", "b"], "y": [1, 2]}\n{"w": 42, "y": []}', text="w", label="y")
+    assert (table.texts, table.labels) == (["a b", "42"], [[1, 2], []])
+    assert read('["a", true]', text=0, label=1, format="jsonl").labels[0] is True
+    assert read('"a"\n"b"', format="jsonl").texts == ["a", "b"]
+
+
+def test_missing_values_are_counted_or_keep_their_place():
+    content = '{"text": null, "label": 1}\n{"text": "b"}\n{"text": "c", "label": NaN}\n' + LINES[1]
+    with pytest.warns(UserWarning, match="1 with no text and 2 with no label"):
+        assert read(content).texts == ["null"]
+    assert read(content, label=None).texts == ["", "b", "c", "null"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"text": "cut', "not valid JSON"),
+        (f"{LINES[0]},{LINES[0]}", "not valid JSON"),
+        ("null", "expected a JSON object"),
+        ('{"text": {"a": 1}, "label": 1}', "the text holds a dict.*text="),
+        ('{"text": "a", "label": [[1]]}', "the label holds a list of lists.*label="),
+        pytest.param("[" * 100_000, "the JSON is nested too deeply", id="deep"),
+        pytest.param("1" * 5_000, "a number has too many digits", id="long"),
+    ],
+)
+@pytest.mark.parametrize("second", ["", LINES[1]])
+def test_a_bad_json_line_is_named(second, line, message):
+    with pytest.raises(ReadError, match=f"line 3: {message}"):
+        read(f"{LINES[0]}\n{second}\n{line}\n")
+
+
+def test_labels_that_begin_late_are_not_lost():
+    with pytest.raises(ReadError, match=r"line 50001: labels begin only here.*label=None"):
+        read('{"text": "unlabelled"}\n' * 50_000 + LINES[0])
+
+
+def test_parquet(tmp_path):
+    columns = {
+        "id": [1, 2, 3],
+        "Text": pyarrow.array(["a", "b", "a"]).dictionary_encode(),
+        "label": [0, 1, 0],
+        "tags": [["x", "y"], [], ["x"]],
+        "raw": [b"caf\xe9", None, b""],
+    }
+    path = tmp_path / "table.parquet"
+    pyarrow.parquet.write_table(pyarrow.table(columns), path, row_group_size=2)
+    table = read_texts(path)
+    assert (table.texts, table.labels) == (["a", "b", "a"], [0, 1, 0])
+    assert read_texts(path, 1, "tags").labels == columns["tags"]
+    assert read_texts(path, "raw", None, encoding="latin-1").texts == ["café", "", ""]
+    with pytest.raises(ReadError, match="encoding="):
+        read_texts(path, "raw")
+    with pytest.raises(ReadError, match=r"no column 'y'. The columns are: 'id', 'Text'"):
+        read_texts(path, label="y")
+    (tmp_path / "_SUCCESS").touch()
+    assert read_texts(tmp_path) == table
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(ReadError, match=r"table\.parquet: this is not Parquet, or is damaged"):
+        read_texts(path)
+
+
+def test_parquet_without_pyarrow_gives_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(ImportError, match=r"fastnlpml\[arrow\]"):
+        read("", format="parquet")
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["one", "", "  ", "a\x85b\u2028c\x0c", ""],
+        ["text", "label"],
+        ["call, text, or write"],
+        ["call, text, or write", "thanks", "a, b"],
+        ["{braces} first", '"quoted', "[1] cited"],
+        ["a\tb", "c"],
+        ["PAR1 is a gene", "we write __label__x so", "and more", "and more"],
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_text_per_line(lines, end):
+    table = read(end.join(lines) + end)
+    assert (table.texts, table.labels, table.skipped) == (lines, None, {})
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "option"),
+    [
+        ("ham\thello\nspam\twin\n", {}, "text"),
+        ("review,label\ngood,1\nbad,0\n", {}, "text"),
+        ("one\ntwo\n", {"format": "lines", "label": "y"}, "format"),
+        ("one\n", {"format": "folders"}, "format"),
+    ],
+)
+def test_columns_are_not_taken_for_lines(content, options, option):
+    with pytest.raises(ReadError, match=f"{option}=") as caught:
+        read(content, **options)
+    assert caught.value.option == option
+
+
+def test_fasttext():
+    table = read("__label__01 good  film \n\nbad\t__label__1\n__label__1 my__label__x\n")
+    assert (table.texts, table.labels) == (["good  film", "bad", "my__label__x"], ["01", "1", "1"])
+    assert table.skipped == {"empty row": 1}
+    content = "__label__a x\n__label__a __label__b y\n\nz\n"
+    with pytest.warns(UserWarning, match="1 with no label"):
+        assert read(content).labels == [["a"], ["a", "b"]]
+    assert read(content, label=None).texts == ["x", "y", "", "z"]
+
+
+def test_once_labels_are_lists_they_stay_so():
+    content = b"__label__a __label__b x\n" + b"__label__a some more text\n" * 40_000
+    assert list(iter_texts(io.BytesIO(content)))[-1].labels == [["a"]]
+
+
+def test_a_folder_for_each_class(tmp_path):
+    root = tmp_path / "train [1]"
+    files = {"pos/b.txt": "two\r\nlines", "pos/a": "\ufeffone", "neg/c.txt": "", "README": "about"}
+    for name, text in {**files, "neg/.DS_Store": "", ".git/x/y": ""}.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text.encode())
+    table = read_texts(f"{root}/")
+    assert (table.texts, table.labels) == (["", "one", "two\nlines"], ["neg", "pos", "pos"])
+    assert table.skipped == {"hidden file": 2, "outside the class folders": 1}
+    assert read_texts(root / "pos").labels is None
+    with pytest.raises(ReadError, match=r"classes are unclear.*format='folders'"):
+        read_texts(tmp_path)
+    assert set(read_texts(tmp_path, format="folders").labels) == {"train [1]"}
+    (root / "linked").symlink_to(root / "pos")
+    assert read_texts(root).labels == ["linked", "linked", "neg", "pos", "pos"]
