@@ -144,7 +144,8 @@ def _has_header(rows: list[Row], request: Request, name: str, line: int) -> bool
     if isinstance(label, int) and below and first[label].strip():
         words_over_numbers = all(map(_is_number, below)) and not _is_number(first[label])
         name_like = all(len(first[at].split()) <= 2 for at in wanted)
-        if words_over_numbers or (name_like and below.total() >= 5 * len(below)):
+        gap = not all(first[at].strip() for at in wanted)  # as in a row of group names
+        if words_over_numbers or gap or (name_like and below.total() >= 5 * len(below)):
             problem = (
                 f"this may be a header, since no row below it has {shown(first[label])} as its "
                 "label. Pass header=True or header=False."

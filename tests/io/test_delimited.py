@@ -167,6 +167,7 @@ def test_rows_without_a_label_are_counted_and_reported():
         ("a,x\ntext,y\n", {}, 1, "text"),
         ("text,label\n", {"header": False}, 1, "text"),
         ("phrase,y\nso good,1\nbad,0\n", {"text": 0, "label": 1}, 1, "header"),
+        (",Details\na,x\n", {"text": 0, "label": 1}, 1, "header"),
         ("a;1,5\nb;2,5\n", {"text": 0, "label": 1}, 1, "delimiter"),
         ("NUM How far\n", {"text": 1, "label": 0}, 1, "delimiter"),
         ('text,label\n"a\nb",x\nc, d,y\n', {}, 4, "delimiter"),
