@@ -23,7 +23,7 @@ _SYSTEM_NAMES = {
 def list_folder(folder: Source) -> tuple[list[str], int]:
     """The sorted paths of the files, from the folder down, and how many more are hidden."""
     root = folder.path.rstrip("/")
-    paths = []
+    paths: list[str] = []
     for path, details in folder.system.find(folder.path, detail=True).items():
         # A search does not follow a link to a folder, but lists it as if it were a file.
         linked = details.get("islink") and folder.system.isdir(path)
