@@ -178,6 +178,9 @@ def _train_crfs(texts: list[str]) -> None:
     tags = [[len(word) % 2 for word in sentence] for sentence in sentences]
     for c1 in (0.0, 0.1):
         sequence.CRF("ner", c1=c1, max_iter=3).fit(sentences, tags).predict_n_best(sentences)
+    # Given features are scored attribute by attribute, and in another way among many labels.
+    given, labels = [[[f"w{label // 2}"] for label in range(100)]], [list(range(100))]
+    sequence.CRF(max_iter=1).fit(given, labels).predict(given)
 
 
 def _cross_validate(texts: list[str]) -> None:

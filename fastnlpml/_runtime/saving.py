@@ -79,8 +79,7 @@ class Saveable:
     def save(self, path: Any) -> None:
         """Write this fitted model to one file, atomically. `fastnlpml.load` reads it back."""
         self._check_can_save()
-        encoder = Encoder(_describe)
-        write_model_file(path, encoder.encode(self, type(self).__name__), encoder.arrays)
+        write_model(self, path, {})
 
     def _check_can_save(self) -> None:
         check_is_fitted(self)
@@ -103,6 +102,12 @@ class Saveable:
         if record.has("fitted"):
             model._restore(record.record("fitted"))
         return model
+
+
+def write_model(model: Saveable, path: Any, extra_arrays: dict[str, np.ndarray]) -> None:
+    encoder = Encoder(_describe)
+    document = encoder.encode(model, type(model).__name__)
+    write_model_file(path, document, encoder.arrays | extra_arrays)
 
 
 def _describe(value: Any) -> tuple[str, dict[str, Any]] | None:

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 import fastnlpml
-from fastnlpml._runtime.model_file import read_model_file, write_model_file
-from fastnlpml._runtime.saved_values import Encoder
-from fastnlpml._runtime.saving import _describe
+from fastnlpml._runtime.model_file import read_model_file
+from fastnlpml._runtime.saving import write_model
 
 _NOTES = "command_line"  # an array of JSON bytes, to which the model does not refer
 
@@ -55,10 +54,7 @@ def _is_read_as(target: Path, name: str) -> bool:
 
 
 def save_model(model: Any, path: str, notes: dict[str, Any]) -> None:
-    encoder = Encoder(_describe)
-    document = encoder.encode(model, type(model).__name__)
-    written = np.frombuffer(json.dumps(notes).encode(), np.uint8)
-    write_model_file(path, document, {**encoder.arrays, _NOTES: written})
+    write_model(model, path, {_NOTES: np.frombuffer(json.dumps(notes).encode(), np.uint8)})
 
 
 def open_model(path: str) -> tuple[Any, dict[str, Any]]:
