@@ -25,4 +25,4 @@ def test_warm_up_reaches_every_kernel_of_the_public_api_in_silence():
     root = Path(__file__).parent.parent
     done = subprocess.run([sys.executable, "-c", SCRIPT], cwd=root, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert not done.stdout, f"fastnlpml/_warm_up.py needs a job that reaches:\n{done.stdout}"
+    assert not done.stdout, f"Nothing in fastnlpml/_warm_up reaches:\n{done.stdout}"

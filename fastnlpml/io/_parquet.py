@@ -20,7 +20,7 @@ def read_parquet(file: IO[bytes], head: bytes, name: str, request: Request) -> I
         import pyarrow
         import pyarrow.parquet
     except ImportError as error:
-        raise ImportError("Reading Parquet needs: pip install 'fastnlpml[arrow]'") from error
+        raise ImportError("Reading Parquet needs: pip install '.[arrow]'") from error
 
     with ExitStack() as stack:
         if not file.seekable():  # the index stands at the end of the file

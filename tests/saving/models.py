@@ -1,10 +1,13 @@
 """A small fitted model of every kind, and what each is asked.
 
-``python -m tests.saving.models`` writes the files of the current format version that are missing,
-with the answers that they must give in every later release.
+Each ``tests/*/saved_*.py`` adds its ``MODELS`` to these. ``python -m tests.saving.models NAME``
+writes a model's file in the current format version, if it is missing, with the answers that it
+must give in every later release.
 """
 
 import json
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -123,6 +126,8 @@ MODELS = {
         lambda m: m.split(["We stay in. It rains."]),
     ),
 }
+for _path in sorted(KEPT.parents[1].glob("*/saved_*.py")):
+    MODELS |= import_module(f"tests.{_path.parent.name}.{_path.stem}").MODELS
 
 
 def leaves(answer):
@@ -134,7 +139,8 @@ def leaves(answer):
 
 if __name__ == "__main__":
     (folder := KEPT / f"version-{VERSION}").mkdir(parents=True, exist_ok=True)
-    for name, (fit, ask) in MODELS.items():
+    for name in sys.argv[1:]:
+        fit, ask = MODELS[name]
         if not (path := folder / f"{name}.safetensors").exists():
             (model := fit()).save(path)
             path.with_suffix(".json").write_text(json.dumps(leaves(ask(model))) + "\n")

@@ -1,3 +1,4 @@
+import inspect
 import json
 import mmap
 import pickle
@@ -52,10 +53,8 @@ def test_files_of_every_format_version_still_give_their_answers(path):
 
 
 def test_every_estimator_can_be_loaded_and_has_a_kept_file():
-    packages = (
-        getattr(fastnlpml, name)
-        for name in ("classify", "linear", "naive_bayes", "sequence", "text")
-    )
+    exported = (getattr(fastnlpml, name) for name in fastnlpml.__all__)
+    packages = filter(inspect.ismodule, exported)
     public = {name: getattr(package, name) for package in packages for name in package.__all__}
     estimators = {
         name
