@@ -26,6 +26,7 @@ __all__ = [
     "distributed",
     "io",
     "linear",
+    "load",
     "metrics",
     "naive_bayes",
     "plots",
@@ -33,7 +34,6 @@ __all__ = [
     "sequence",
     "stats",
     "text",
-    "load",
     "threads",
     "warm_up",
 ]
