@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastnlpml._runtime.linear_form import LinearForm, Link
-from fastnlpml._runtime.matrix import check_matrix, check_rows
+from fastnlpml._runtime.matrix import Columns, check_matrix, check_rows
 from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.sparse import Rows
+
+_COST_LIMIT = 1e50
 
 
 class LinearClassifier(ClassifierMixin, Saveable, BaseEstimator):
@@ -98,7 +100,8 @@ class LinearClassifier(ClassifierMixin, Saveable, BaseEstimator):
     def _scores(self, X: Any) -> tuple[LinearForm, NDArray, DTypeLike]:
         """The model, its float64 scores, and the type that scikit-learn would give them."""
         form = self._linear_form()
-        matrix = check_matrix(X, self, fitting=False, columns="any")
+        columns: Columns = "any" if form.binarize is None else "distinct"
+        matrix = check_matrix(X, self, fitting=False, columns=columns)
         values = matrix.data if isinstance(matrix, Rows) else matrix
         dtype = np.result_type(values, form.weights)
         few = values.size < len(form.weights) == matrix.shape[1]
@@ -107,3 +110,19 @@ class LinearClassifier(ClassifierMixin, Saveable, BaseEstimator):
             form = replace(form, weights=form.weights[matrix.indices])
             matrix = Rows.of(matrix.indptr, np.arange(len(values)), values, len(values))
         return form, form.scores(matrix), dtype
+
+
+def check_several(classes: NDArray, estimator: Any) -> None:
+    if len(classes) < 2:
+        raise ValueError(
+            f"{type(estimator).__name__} needs samples of at least 2 classes, but the data "
+            f"contains only one class: {classes.tolist()[0]!r}."
+        )
+
+
+def check_costs(largest: float, advice: str = "") -> None:
+    if not 1 / _COST_LIMIT <= largest <= _COST_LIMIT:
+        raise ValueError(
+            f"The largest product of C, sample_weight and class_weight is {largest:g}. "
+            f"It must be from {1 / _COST_LIMIT:g} to {_COST_LIMIT:g}{advice}."
+        )

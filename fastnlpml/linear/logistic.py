@@ -17,16 +17,16 @@ from fastnlpml._runtime.matrix import check_matrix, remember_features
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import fitting_seed
 from fastnlpml._runtime.sparse import Rows
-from fastnlpml.linear._classifier import LinearClassifier
+from fastnlpml.linear._classifier import LinearClassifier, check_costs, check_several
 from fastnlpml.linear._loss import LogLoss
 from fastnlpml.linear._penalty import Penalty
 from fastnlpml.linear._problem import Settings, Solution
 from fastnlpml.linear._solvers.block_sums import Pass, class_totals
 from fastnlpml.linear._solvers.choice import Solver
 from fastnlpml.linear._solvers.passes import BlockProblem, descend_in_passes
+from fastnlpml.linear._solvers.side_by_side import side_by_side
 
 _SOLVER_HINTS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
-_COST_LIMIT = 1e50
 
 
 class LogisticRegression(LinearClassifier):
@@ -118,7 +118,7 @@ class LogisticRegression(LinearClassifier):
         strength, penalty, fit_intercept, settings = self._checked_parameters()
         matrix = check_matrix(X, self, fitting=True)
         labels = encode_labels(y, matrix.shape[0], indicator=True)
-        _check_several(labels.classes)
+        check_several(labels.classes, self)
         weights = check_sample_weight(sample_weight, matrix.shape[0])
         tasks = [labels]
         if labels.multilabel:
@@ -128,12 +128,12 @@ class LogisticRegression(LinearClassifier):
         solver = Solver(matrix, penalty, fit_intercept, width)
 
         with progress_bar(check_flag(progress, "progress") or self.verbose > 0, "Fitting") as tick:
-            settings = settings._replace(advance=tick)
-            solutions = pool.map_blocks(
-                lambda at: solver.solve(
-                    self._loss(tasks[at], weights, strength), starts[at], settings
+            solutions = side_by_side(
+                lambda at, own: solver.solve(
+                    self._loss(tasks[at], weights, strength), starts[at], own
                 ),
                 range(len(tasks)),
+                settings._replace(advance=tick),
             )
         self._keep(solutions, (matrix.data if isinstance(matrix, Rows) else matrix).dtype)
         self.classes_, self._multilabel = labels.classes, labels.multilabel
@@ -161,7 +161,7 @@ class LogisticRegression(LinearClassifier):
     ) -> Self:
         """Fit to blocks of rows that `run` visits. `dtype` is that of the matrix they came from."""
         strength, penalty, fit_intercept, settings = self._checked_parameters()
-        _check_several(classes)
+        check_several(classes, self)
         own = np.arange(2) if multilabel else classes
         [totals] = run(partial(class_totals, len(own)))
         # To class weights, a class's rows are as one row of their total weight.
@@ -221,11 +221,7 @@ class LogisticRegression(LinearClassifier):
         by_class = class_weights(self.class_weight, labels._replace(codes=codes), weights)
         with np.errstate(over="ignore"):
             costs = strength * weights * by_class[codes]
-        if not 1 / _COST_LIMIT <= costs.max() <= _COST_LIMIT:
-            raise ValueError(
-                f"The largest product of C, sample_weight and class_weight is {costs.max():g}. "
-                f"It must be from {1 / _COST_LIMIT:g} to {_COST_LIMIT:g}; C=np.inf is no penalty."
-            )
+        check_costs(costs.max(), "; C=np.inf is no penalty")
         return LogLoss(codes, costs, len(labels.classes))
 
     def _starts(self, n_features: int, n_models: int, width: int) -> list[Solution | None]:
@@ -257,11 +253,3 @@ class LogisticRegression(LinearClassifier):
         self.coef_ = np.ascontiguousarray(weights, dtype).T
         self.intercept_ = np.concatenate([solution.bias for solution in solutions], dtype=dtype)
         self.n_iter_ = np.array([solution.n_iter for solution in solutions], np.int32)
-
-
-def _check_several(classes: NDArray) -> None:
-    if len(classes) < 2:
-        raise ValueError(
-            "LogisticRegression needs samples of at least 2 classes, but the data contains "
-            f"only one class: {classes.tolist()[0]!r}."
-        )

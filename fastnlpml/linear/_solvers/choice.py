@@ -51,24 +51,30 @@ class Solver:
         if settings.max_iter == 0:
             return start or problem.constant_model()
         starts = [start] if start else []
-        if self._explicit:
-            # Each exact step doubles the correct digits, so the last few come almost free.
-            polished = settings._replace(tol=min(settings.tol, settings.tol**2))
-            return descend(problem, explicit_step, starts, polished)
-        if self._penalty.l1:
-            return descend(problem, coordinate_step, starts, settings)
-
         n_sweeps = 0
-        if self._folding:
-            tall = self._X.shape[0] > 4 * self._X.shape[1]
-            patience = min(
-                _PATIENCE_TALL if tall else _PATIENCE_WIDE, max(20, settings.max_iter // 2)
-            )
+        if not self._explicit and self._folding:
+            patience = patience_for(self._X, settings)
             if ascended := ascend(problem, self._folding, start, settings, patience):
                 if ascended.converged:
                     return ascended
                 n_sweeps = ascended.n_iter
                 starts.append(ascended)
         remaining = settings._replace(max_iter=settings.max_iter - n_sweeps)
-        solution = descend(problem, conjugate_step, starts, remaining)
+        solution = self.descend(loss, starts, remaining)
         return solution._replace(n_iter=n_sweeps + solution.n_iter)
+
+    def descend(self, loss: LogLoss, starts: list[Solution], settings: Settings) -> Solution:
+        """Newton's method, with the steps that suit the matrix and the penalty."""
+        problem = Problem(self._X, loss, self._penalty, self._fit_intercept)
+        if self._explicit:
+            # Each exact step doubles the correct digits, so the last few come almost free.
+            polished = settings._replace(tol=min(settings.tol, settings.tol**2))
+            return descend(problem, explicit_step, starts, polished)
+        find_step = coordinate_step if self._penalty.l1 else conjugate_step
+        return descend(problem, find_step, starts, settings)
+
+
+def patience_for(X: Matrix, settings: Settings, factor: float = 1) -> int:
+    """How many sweeps dual ascent may need before Newton's method takes over."""
+    usual = _PATIENCE_TALL if X.shape[0] > 4 * X.shape[1] else _PATIENCE_WIDE
+    return min(int(factor * usual), max(20, settings.max_iter // 2))

@@ -5,7 +5,7 @@ a sweep the bias moves like any weight, and between sweeps it moves on by coupli
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,24 +58,23 @@ def ascend(
         negligible = 0.3 * tol * yardstick / len(rows)
         if len(history) > 1:
             urgency = 0.5 * urgency + state.gaps / max(state.gaps.sum(), negligible)
-            _revisit(ascent, urgency, rng, negligible)
+            revisit(ascent, urgency, rng, negligible)
         # A sweep sees each row before improving it, so the gap at its end is smaller than it saw.
         rate = min(1.0, history[-1] / history[max(-2, -len(history))])
         if ascent.gap() * rate**0.5 < tol * yardstick:
             ascent.measure(rows)
             converged = bool(ascent.gap() <= tol * problem.yardstick(state.objectives.sum()))
-        if _sweeps_needed(history, tol) > patience:
+        if sweeps_needed(history, tol) > patience:
             break
     weights = folding.unfold(state.weights, ascent.duals())
     return Solution(weights, state.bias, len(history), converged and settings.tol >= tol)
 
 
-def _revisit(
-    ascent: "_Ascent", urgency: NDArray, rng: np.random.Generator, negligible: float
-) -> None:
+def revisit(ascent: Any, urgency: NDArray, rng: np.random.Generator, negligible: float) -> None:
     """Spend up to a sweep's work on the few rows, if there are such, that hold most of the gap.
 
     Near-duplicates with different labels undo each other's steps, and need hundreds of visits.
+    `ascent` has `state.gaps`, with a gap per row, and `visit(order, negligible)`.
     """
     gaps, budget = ascent.state.gaps, len(urgency)
     focus = np.flatnonzero(urgency > 2 * urgency.mean())
@@ -87,7 +86,7 @@ def _revisit(
         repeats *= 2
 
 
-def _sweeps_needed(history: list[float], tol: float) -> float:
+def sweeps_needed(history: list[float], tol: float) -> float:
     """How many sweeps there will be in all, at the rate of the later half of those so far."""
     done = len(history)
     if done < _TRIAL_SWEEPS:

@@ -52,12 +52,12 @@ class Folding:
         arrays = (X.indptr, X.indices, X.data, self._places, self.rows)
         pool.map_blocks(lambda block: kernels.fold_rows(*arrays, *block), row_blocks(X))
 
-    def new_weights(self, width: int, initial: NDArray | None = None) -> NDArray:
+    def new_weights(self, width: int, initial: NDArray | None = None, multiple: int = 8) -> NDArray:
         """Weights for the shared columns, zero or taken from those of all columns.
 
         Rows of several classes are padded to whole vectors, and aligned with the cache's lines.
         """
-        shape = (len(self._shared) + 1, 1 if width == 1 else -(-width // 8) * 8)
+        shape = (len(self._shared) + 1, 1 if width == 1 else -(-width // multiple) * multiple)
         space = np.zeros(shape[0] * shape[1] + _CACHE_LINE // 4, np.float32)
         start = -space.ctypes.data % _CACHE_LINE // 4
         weights = space[start : start + shape[0] * shape[1]].reshape(shape)

@@ -1,0 +1,138 @@
+"""Which solver a hinge loss gets. The intercept is the penalised weight of a constant feature."""
+
+import math
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from fastnlpml._runtime.sparse import Matrix, Rows
+from fastnlpml.linear._hinge import Hinges, RivalHinge, SquaredHinge
+from fastnlpml.linear._penalty import Penalty
+from fastnlpml.linear._problem import Settings, Solution
+from fastnlpml.linear._solvers.choice import Solver, patience_for
+from fastnlpml.linear._solvers.folding import Folding
+from fastnlpml.linear._solvers.margin_ascent import Ascended, ascend_hinges, ascend_rivals
+from fastnlpml.linear._solvers.side_by_side import side_by_side
+
+_FEW_FEATURES = 256  # with more rows than that, Newton's method needs only a few cheap steps
+_SMALL_MATRIX = 1 << 14
+_FLOAT32_RANGE = 1e20
+
+
+class Margins(NamedTuple):
+    """Fitted models, one per column."""
+
+    weights: NDArray
+    bias: NDArray
+    n_iter: NDArray
+    converged: NDArray
+
+
+def fit_hinges(
+    X: Matrix, loss: Hinges, penalty: Penalty, constant: float, settings: Settings
+) -> Margins:
+    """Minimise each label's loss plus the penalty. `constant` is 0 for no intercept."""
+    width = loss.present.shape[1]
+    fitted = None
+    if not loss.squared or not (penalty.l1 or _suits_newton(X)):
+        fitted = _ascend(X, loss, constant, settings)
+    if fitted is None:
+        blank = np.zeros(width), np.zeros(width, np.int64), np.zeros(width, bool)
+        fitted = Margins(np.zeros((X.shape[1], width)), *blank)
+    left = np.flatnonzero(~fitted.converged & (fitted.n_iter < settings.max_iter))
+    if loss.squared and len(left):
+        _descend(X, loss, penalty, constant, settings, fitted, left)
+    return fitted
+
+
+def fit_rivals(X: Matrix, loss: RivalHinge, constant: float, settings: Settings) -> Margins:
+    """Minimise Crammer and Singer's loss plus the L2 penalty."""
+    folding = _folded(X)
+    _is_in_range(folding, loss.costs.max(), constant, required=True)
+    return _unfolded(folding, [ascend_rivals(folding, loss, constant**2, settings)])
+
+
+def _suits_newton(X: Matrix) -> bool:
+    n_rows, n_features = X.shape
+    is_small = n_rows * n_features <= _SMALL_MATRIX
+    return n_features < _FEW_FEATURES and (is_small or not isinstance(X, Rows))
+
+
+def _folded(X: Matrix) -> Folding:
+    return Folding(X if isinstance(X, Rows) else Rows.from_dense(X))
+
+
+def _is_in_range(folding: Folding, cost: float, constant: float, required: bool) -> bool:
+    """Whether dual ascent's float32 can hold the weights and the scores."""
+    square = float(folding.rows.norms.max()) + constant * constant
+    fits = cost > 1 / _FLOAT32_RANGE and max(cost, square, cost * square) < _FLOAT32_RANGE
+    if required and not fits:
+        raise ValueError(
+            f"C times the largest weight is {cost:g}, and the longest row's squared length is "
+            f"{square:g}. With this loss, both and their product must be below "
+            f"{_FLOAT32_RANGE:g}, and the first above {1 / _FLOAT32_RANGE:g}. Rescale X or C."
+        )
+    return fits
+
+
+def _ascend(X: Matrix, loss: Hinges, constant: float, settings: Settings) -> Margins | None:
+    folding, width = _folded(X), loss.present.shape[1]
+    cost = loss.row_costs.max() * loss.side_costs.max()
+    if not _is_in_range(folding, cost, constant, required=not loss.squared):
+        return None
+    n_groups = -(-width // (4 if width <= 8 else 16))
+    # Newton's method takes labels one at a time, so a sweep that serves several is worth more.
+    patience = patience_for(X, settings, (width / n_groups) ** 0.5) if loss.squared else math.inf
+
+    def ascend(labels: tuple[int, int], own: Settings) -> Ascended:
+        costs = loss.signed_costs(slice(*labels))
+        return ascend_hinges(folding, costs, loss.squared, constant**2, own, patience)
+
+    groups = pairwise(width * group // n_groups for group in range(n_groups + 1))
+    return _unfolded(folding, side_by_side(ascend, groups, settings))
+
+
+def _unfolded(folding: Folding, parts: list[Ascended]) -> Margins:
+    shared, duals, bias, n_iter, converged = map(np.hstack, zip(*parts, strict=True))
+    weights = folding.unfold(shared, duals.astype(np.float64)).astype(np.float64, copy=False)
+    return Margins(weights, bias.astype(np.float64), n_iter, converged)
+
+
+def _descend(
+    X: Matrix,
+    loss: Hinges,
+    penalty: Penalty,
+    constant: float,
+    settings: Settings,
+    fitted: Margins,
+    labels: NDArray,
+) -> None:
+    """Finish these labels' models in place, by Newton's method."""
+    n_features = X.shape[1]
+    solver = Solver(_with_constant(X, constant), penalty, fit_intercept=False, width=1)
+
+    def descend(label: int, own: Settings) -> None:
+        hinge: Any = SquaredHinge(loss.signed_costs(slice(label, label + 1)))
+        if not hinge.costs.any():
+            fitted.converged[label] = True
+            return
+        start = np.append(fitted.weights[:, label], fitted.bias[label] / (constant or 1))
+        remaining = own._replace(max_iter=own.max_iter - int(fitted.n_iter[label]))
+        found = solver.descend(hinge, [Solution(start[:, None], np.zeros(1))], remaining)
+        fitted.weights[:, label] = found.weights[:n_features, 0]
+        fitted.bias[label] = found.weights[n_features, 0] * constant
+        fitted.n_iter[label] += found.n_iter
+        fitted.converged[label] = found.converged
+
+    side_by_side(descend, labels, settings)
+
+
+def _with_constant(X: Matrix, constant: float) -> Matrix:
+    column = np.full((X.shape[0], 1), constant)
+    if not isinstance(X, Rows):
+        return np.hstack([X, column])
+    joined = sparse.hstack([X.to_scipy(), sparse.csr_array(column)], format="csr")
+    return Rows.of(joined.indptr, joined.indices, joined.data, joined.shape[1])

@@ -1,0 +1,127 @@
+"""A support vector machine on features that naive Bayes has weighted."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import pool, sparse
+from fastnlpml._runtime.checks import check_flag, check_number
+from fastnlpml._runtime.labels import check_sample_weight, encode_labels
+from fastnlpml._runtime.linear_form import LinearForm
+from fastnlpml._runtime.matrix import check_rows
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.sparse import Rows
+from fastnlpml.linear._margin_classifier import MarginClassifier
+from fastnlpml.linear._penalty import Penalty
+from fastnlpml.linear._problem import Settings
+from fastnlpml.linear._solvers.margins import Margins, fit_hinges
+from fastnlpml.linear._solvers.side_by_side import side_by_side
+
+
+class NBSVM(MarginClassifier):
+    """Wang and Manning's (2012) blend of naive Bayes and a linear support vector machine.
+
+    A feature counts as 1 if it is above zero, and as 0 otherwise. It is multiplied by the log of
+    its ratio of frequencies inside and outside a class, and a squared-hinge SVM is fitted to that.
+    With three classes or more, or an indicator matrix, each class or label has its own model.
+
+    Parameters
+    ----------
+    C : float
+        The weight of the loss against the L2 penalty.
+    alpha : float
+        Added to each count before the ratios are taken.
+    beta : float
+        The SVM's weights w become ``beta * w + (1 - beta) * mean(|w|)``. So 1 is the SVM alone,
+        and 0 is naive Bayes with equal priors.
+    class_weight, tol, max_iter, random_state
+        As for `LinearSVC`. `class_weight` weighs the loss, and not the counts.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    coef_ : ndarray of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weight of each feature's presence, with its ratio multiplied in.
+    intercept_ : ndarray of shape (n_classes,) or (1,)
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from fastnlpml.linear import NBSVM
+    >>> X = [[3, 0, 1], [2, 0, 0], [0, 2, 1], [0, 1, 0]]
+    >>> NBSVM().fit(X, ["bad", "bad", "good", "good"]).predict([[0, 4, 1]]).tolist()
+    ['good']
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        alpha: float = 1.0,
+        beta: float = 0.25,
+        class_weight: Any = None,
+        tol: float = 1e-3,
+        max_iter: int = 1000,
+        random_state: Any = None,
+    ) -> None:
+        self.C = C
+        self.alpha = alpha
+        self.beta = beta
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: bool = False) -> Self:
+        """Fit to a label per row, or to a 0/1 matrix with a column per label."""
+        alpha = check_number(self.alpha, "alpha", 1e-100, 1e100)
+        beta, settings = check_number(self.beta, "beta", 0, 1), self._settings()
+        rows: Any = sparse.binarize(check_rows(X, self, fitting=True, keep_integers=True), 0.0)
+        labels = encode_labels(y, rows.shape[0], indicator=True)
+        weights = check_sample_weight(sample_weight, rows.shape[0])
+        loss = self._hinges(labels, weights, squared=True)
+
+        def fit_one(label: int, own: Settings) -> Margins:
+            present, sides = loss.present[:, label, None], loss.side_costs[:, label, None]
+            counts = sparse.transposed_product(rows, np.c_[~present, present] * weights[:, None])
+            ratios = _log_ratios(counts, alpha)
+            hinge = loss._replace(present=present, side_costs=sides)
+            svm = fit_hinges(_scaled(rows, ratios), hinge, Penalty(0.0, 1.0), 1.0, own)
+            blend = beta * svm.weights + (1 - beta) * np.abs(svm.weights).mean()
+            return svm._replace(weights=ratios[:, None] * blend, bias=beta * svm.bias)
+
+        with progress_bar(check_flag(progress, "progress"), "Fitting") as tick:
+            parts = side_by_side(
+                fit_one, range(loss.present.shape[1]), settings._replace(advance=tick)
+            )
+        self._keep(Margins(*map(np.hstack, zip(*parts, strict=True))), labels, X)
+        return self
+
+    def _linear_form(self) -> LinearForm:
+        return replace(super()._linear_form(), binarize=0.0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on measurements, of which it sees only the sign
+        return tags
+
+
+def _log_ratios(counts: NDArray, alpha: float) -> NDArray:
+    """log((p / sum(p)) / (q / sum(q))), where the columns of counts + alpha are q and p."""
+    outside, inside = counts[:, 0] + alpha, counts[:, 1] + alpha
+    return np.log(inside / outside * (outside.sum() / inside.sum()))
+
+
+def _scaled(rows: Rows, factors: NDArray) -> Rows:
+    """Each column times its factor."""
+    factors, values = factors.astype(np.float32), np.empty(len(rows.data), np.float32)
+
+    def scale(first: int, last: int) -> None:
+        np.multiply(
+            factors.take(rows.indices[first:last]), rows.data[first:last], values[first:last]
+        )
+
+    pool.map_ranges(scale, len(values), sparse.ENTRIES_PER_BLOCK)
+    return rows.with_data(values)
