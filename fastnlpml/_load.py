@@ -11,7 +11,7 @@ from fastnlpml._runtime.saving import Record, Saveable
 
 CLASSES = {
     "classify": ("TextClassifier",),
-    "linear": ("LogisticRegression",),
+    "linear": ("LinearSVC", "LogisticRegression"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (
         "CRF",

@@ -1,5 +1,6 @@
 """Linear models that share scikit-learn's parameters and objectives, and pick their own solvers."""
 
 from fastnlpml.linear.logistic import LogisticRegression
+from fastnlpml.linear.svm import LinearSVC
 
-__all__ = ["LogisticRegression"]
+__all__ = ["LinearSVC", "LogisticRegression"]
