@@ -11,7 +11,7 @@ from fastnlpml._runtime.saving import Record, Saveable
 
 CLASSES = {
     "classify": ("TextClassifier",),
-    "linear": ("LinearSVC", "LogisticRegression"),
+    "linear": ("LinearSVC", "LogisticRegression", "NBSVM"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (
         "CRF",

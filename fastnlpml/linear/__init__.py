@@ -1,6 +1,7 @@
 """Linear models that share scikit-learn's parameters and objectives, and pick their own solvers."""
 
 from fastnlpml.linear.logistic import LogisticRegression
+from fastnlpml.linear.nbsvm import NBSVM
 from fastnlpml.linear.svm import LinearSVC
 
-__all__ = ["LinearSVC", "LogisticRegression"]
+__all__ = ["NBSVM", "LinearSVC", "LogisticRegression"]
