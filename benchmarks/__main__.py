@@ -31,6 +31,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("folders", nargs="*", help=f"any of {', '.join(known)} (default: all)")
     parser.add_argument("--no-write", action="store_true", help="only print the tables")
+    parser.add_argument("--output", type=Path, default=PAGE, help="the page to write or update")
     parser.add_argument("-k", metavar="JOBS", help="only the jobs that pytest's -k selects")
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.folders) - set(known)):
@@ -42,10 +43,11 @@ def main():
         if section is None:
             failed.append(folder)
         elif not arguments.no_write:
-            page = PAGE.read_text(encoding="utf-8") if PAGE.exists() else ""
+            output = arguments.output
+            page = output.read_text(encoding="utf-8") if output.exists() else ""
             if arguments.k:
                 section = report.with_jobs_replaced(report.sections_of(page)[folder], section)
-            PAGE.write_text(report.updated_page(page, {folder: section}), encoding="utf-8")
+            output.write_text(report.updated_page(page, {folder: section}), encoding="utf-8")
     if failed:
         sys.exit(f"No results for {', '.join(failed)}: their sections are unchanged.")
 

@@ -5,8 +5,6 @@ import importlib.metadata
 import platform
 import re
 
-import cpuinfo
-
 from benchmarks.harness import usable_cores
 from tests import corpora
 
@@ -102,6 +100,8 @@ def _three_digits(value):
 
 
 def _conditions(outcomes):
+    import cpuinfo  # comes with pytest-benchmark, which reading a page does not need
+
     versions = {name: importlib.metadata.version(name) for name in ("numba", "NumPy")}
     for outcome in outcomes:
         versions |= outcome.versions
