@@ -1,5 +1,6 @@
 """From raw texts to labels."""
 
+from fastnlpml.classify._neural_bag import NeuralBagClassifier
 from fastnlpml.classify._text_classifier import TextClassifier
 
-__all__ = ["TextClassifier"]
+__all__ = ["NeuralBagClassifier", "TextClassifier"]
