@@ -1,0 +1,131 @@
+"""Each term's documents, and exact search by dot product.
+
+The index knows nothing of weighting: cosine gives it rows of length 1. A search walks the documents
+in spans, in order, and keeps the score that a document has to beat. Within a span, rare terms add
+their postings one by one, and frequent terms add dense tiles a vector at a time.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import pool
+from fastnlpml._runtime.matrix import MAX_SIDE
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.ragged import offsets_from
+from fastnlpml._runtime.saving import Record
+from fastnlpml._runtime.sparse import Rows, frozen, row_blocks, transpose
+from fastnlpml.text._kernels.top_k import TILE, best_documents, unit_rows
+
+# A term is frequent if one document in this many has it. So the tiles hold at most this many
+# numbers per posting.
+_FREQUENT_ONE_IN = 12
+_QUERIES_PER_BLOCK = 128  # They all use a tile while it is in the cache.
+_POSTINGS_PER_BLOCK = 1 << 28
+_POSTINGS_PER_RESULT = 256  # about what keeping and sorting one costs
+
+
+class InvertedIndex(NamedTuple):
+    """Read-only arrays, which any number of threads may search."""
+
+    postings: Rows  # a row per term, of float64 weights; its documents increase
+    slots: NDArray  # each term's place in a tile, or -1
+    tiles: NDArray  # (n_tiles, n_frequent, TILE): the frequent terms' weights again, dense
+
+    @classmethod
+    def of_documents(cls, documents: Rows) -> "InvertedIndex":
+        """Index checked rows whose columns are distinct."""
+        return cls.of_postings(transpose(documents.with_data(frozen(documents.data, np.float64))))
+
+    @classmethod
+    def of_postings(cls, postings: Rows) -> "InvertedIndex":
+        n_tiles = -(-postings.n_columns // TILE)
+        frequent = np.flatnonzero(np.diff(postings.indptr) * _FREQUENT_ONE_IN >= n_tiles * TILE)
+        slots = np.full(postings.shape[0], -1, np.int32)
+        slots[frequent] = np.arange(len(frequent))
+        tiles = _aligned_zeros(n_tiles, len(frequent), TILE)
+        for slot, term in enumerate(frequent):
+            own = slice(postings.indptr[term], postings.indptr[term + 1])
+            row = np.zeros(n_tiles * TILE)
+            row[postings.indices[own]] = postings.data[own]
+            tiles[:, slot] = row.reshape(n_tiles, TILE)
+        return cls(postings, frozen(slots), frozen(tiles))
+
+    @property
+    def n_documents(self) -> int:
+        return self.postings.n_columns
+
+    @property
+    def arguments(self) -> tuple:
+        """What the search kernel takes."""
+        return *self.postings[:3], self.slots, self.tiles, self.n_documents
+
+    def search(self, queries: Rows, k: int, progress: bool = False) -> tuple[NDArray, NDArray]:
+        """The ``k`` best documents of each checked row and their scores, best first.
+
+        Every document competes, with a score of 0 if it shares no term. A tie goes to the lowest
+        index. The caller's weighting must keep scores finite.
+        """
+        n_queries, n_terms = queries.shape
+        if n_terms != len(self.slots) or not 1 <= k <= self.n_documents:
+            raise ValueError(
+                f"An index of {self.n_documents:,} documents and {len(self.slots):,} terms cannot "
+                f"give the best {k:,} for queries of {n_terms:,} terms. Fit the model again."
+            )
+        documents, scores = np.empty((n_queries, k), np.int64), np.empty((n_queries, k))
+        arrays = queries.indptr, queries.indices, frozen(queries.data, np.float64)
+        with progress_bar(progress, "Searching", n_queries) as advance:
+
+            def search_block(block: tuple[int, int]) -> None:
+                first, last = block
+                best_documents(self.arguments, arrays, documents, scores, first, last)
+                advance(last - first)
+
+            pool.map_blocks(search_block, self._blocks(queries, k))
+        return documents, scores
+
+    def _blocks(self, queries: Rows, k: int) -> list[tuple[int, int]]:
+        """Ranges of queries, each few enough to leave time for Ctrl-C."""
+        starts, terms = self.postings.indptr, queries.indices
+        postings = np.diff(offsets_from(starts[1:][terms] - starts[terms])[queries.indptr])
+        work = postings + self.n_documents + _POSTINGS_PER_RESULT * k
+        least = _POSTINGS_PER_BLOCK // _QUERIES_PER_BLOCK
+        return pool.ranges_by_size(offsets_from(np.maximum(work, least)), _POSTINGS_PER_BLOCK)
+
+    def saved_state(self) -> dict[str, Any]:
+        names = ("starts", "documents", "weights", "n_documents")
+        return dict(zip(names, self.postings, strict=True))
+
+    @classmethod
+    def restore(cls, state: Record, n_terms: int, n_documents: int) -> "InvertedIndex":
+        """The index in a model file, which must be of the size that its owner expects."""
+        state.integer("n_documents", max(n_documents, 1), min(n_documents, MAX_SIDE))
+        documents = state.array("documents", np.uint32, None, below=n_documents)
+        weights = state.array("weights", np.float64, len(documents))
+        starts = state.offsets("starts", n_terms, len(documents))
+        # The search relies on this order to stay within a span.
+        descents = np.flatnonzero(documents[1:] <= documents[:-1]) + 1
+        state.require(np.isin(descents, starts).all(), "has documents out of order")
+        return cls.of_postings(Rows.of(starts, documents, weights, n_documents))
+
+    def __reduce__(self) -> tuple:
+        return _unpickled, tuple(self.postings)
+
+
+def _unpickled(*postings: Any) -> InvertedIndex:
+    return InvertedIndex.of_postings(Rows.of(*postings))
+
+
+def _aligned_zeros(*shape: int) -> NDArray:
+    """Zeros that start on a cache line, so that no vector lies across two."""
+    size = int(np.prod(shape))
+    room = np.zeros(size + 8)
+    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
+def unit_length(rows: Rows) -> Rows:
+    """Rows of length 1 in float64, whose dot products are cosines."""
+    values, out = frozen(rows.data, np.float64), np.empty(len(rows.data))
+    pool.map_blocks(lambda block: unit_rows(rows.indptr, values, out, *block), row_blocks(rows))
+    return rows.with_data(out)
