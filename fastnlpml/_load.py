@@ -10,7 +10,7 @@ from fastnlpml._runtime.saved_values import Decoder
 from fastnlpml._runtime.saving import Record, Saveable
 
 CLASSES = {
-    "classify": ("NeuralBagClassifier", "TextClassifier"),
+    "classify": ("CosineNeighborsClassifier", "NeuralBagClassifier", "TextClassifier"),
     "linear": ("LinearSVC", "LogisticRegression", "NBSVM"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (

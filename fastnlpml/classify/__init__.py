@@ -1,6 +1,7 @@
 """From raw texts to labels."""
 
+from fastnlpml.classify._neighbors import CosineNeighborsClassifier
 from fastnlpml.classify._neural_bag import NeuralBagClassifier
 from fastnlpml.classify._text_classifier import TextClassifier
 
-__all__ = ["NeuralBagClassifier", "TextClassifier"]
+__all__ = ["CosineNeighborsClassifier", "NeuralBagClassifier", "TextClassifier"]
