@@ -10,7 +10,12 @@ from fastnlpml._runtime.saved_values import Decoder
 from fastnlpml._runtime.saving import Record, Saveable
 
 CLASSES = {
-    "classify": ("CosineNeighborsClassifier", "NeuralBagClassifier", "TextClassifier"),
+    "classify": (
+        "CosineNeighborsClassifier",
+        "NeuralBagClassifier",
+        "SemiSupervisedNB",
+        "TextClassifier",
+    ),
     "linear": ("LinearSVC", "LogisticRegression", "NBSVM"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (

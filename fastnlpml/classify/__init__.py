@@ -2,6 +2,7 @@
 
 from fastnlpml.classify._neighbors import CosineNeighborsClassifier
 from fastnlpml.classify._neural_bag import NeuralBagClassifier
+from fastnlpml.classify._semi_supervised import SemiSupervisedNB
 from fastnlpml.classify._text_classifier import TextClassifier
 
-__all__ = ["CosineNeighborsClassifier", "NeuralBagClassifier", "TextClassifier"]
+__all__ = ["CosineNeighborsClassifier", "NeuralBagClassifier", "SemiSupervisedNB", "TextClassifier"]
