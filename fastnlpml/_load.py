@@ -12,6 +12,7 @@ from fastnlpml._runtime.saving import Record, Saveable
 CLASSES = {
     "classify": (
         "CosineNeighborsClassifier",
+        "HierarchicalClassifier",
         "NeuralBagClassifier",
         "SemiSupervisedNB",
         "TextClassifier",

@@ -1,8 +1,15 @@
 """From raw texts to labels."""
 
+from fastnlpml.classify._hierarchical import HierarchicalClassifier
 from fastnlpml.classify._neighbors import CosineNeighborsClassifier
 from fastnlpml.classify._neural_bag import NeuralBagClassifier
 from fastnlpml.classify._semi_supervised import SemiSupervisedNB
 from fastnlpml.classify._text_classifier import TextClassifier
 
-__all__ = ["CosineNeighborsClassifier", "NeuralBagClassifier", "SemiSupervisedNB", "TextClassifier"]
+__all__ = [
+    "CosineNeighborsClassifier",
+    "HierarchicalClassifier",
+    "NeuralBagClassifier",
+    "SemiSupervisedNB",
+    "TextClassifier",
+]
