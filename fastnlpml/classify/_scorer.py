@@ -81,7 +81,9 @@ class Scorer:
 
 def _state_of(vectorizer: Any, classifier: Any) -> tuple[Any, ...]:
     # Setting any attribute of a vectorizer replaces its `_derived`.
-    return vectorizer, classifier, vars(vectorizer).get("_derived"), *vars(classifier).values()
+    own = vars(classifier)
+    inner = vars(own["estimator_"]).values() if "estimator_" in own else ()
+    return vectorizer, classifier, vars(vectorizer).get("_derived"), *own.values(), *inner
 
 
 def _is_compiled(vectorizer: Any) -> bool:
