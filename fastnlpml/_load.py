@@ -16,6 +16,7 @@ CLASSES = {
         "NeuralBagClassifier",
         "SemiSupervisedNB",
         "TextClassifier",
+        "ThresholdClassifier",
     ),
     "linear": ("LinearSVC", "LogisticRegression", "NBSVM"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),

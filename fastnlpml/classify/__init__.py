@@ -5,6 +5,7 @@ from fastnlpml.classify._neighbors import CosineNeighborsClassifier
 from fastnlpml.classify._neural_bag import NeuralBagClassifier
 from fastnlpml.classify._semi_supervised import SemiSupervisedNB
 from fastnlpml.classify._text_classifier import TextClassifier
+from fastnlpml.classify._threshold_classifier import ThresholdClassifier
 
 __all__ = [
     "CosineNeighborsClassifier",
@@ -12,4 +13,5 @@ __all__ = [
     "NeuralBagClassifier",
     "SemiSupervisedNB",
     "TextClassifier",
+    "ThresholdClassifier",
 ]
