@@ -18,7 +18,7 @@ CLASSES = {
         "TextClassifier",
         "ThresholdClassifier",
     ),
-    "linear": ("LinearSVC", "LogisticRegression", "NBSVM"),
+    "linear": ("LinearSVC", "LogisticRegression", "NBSVM", "SGDClassifier"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (
         "CRF",

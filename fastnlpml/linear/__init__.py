@@ -2,6 +2,7 @@
 
 from fastnlpml.linear.logistic import LogisticRegression
 from fastnlpml.linear.nbsvm import NBSVM
+from fastnlpml.linear.sgd_classifier import SGDClassifier
 from fastnlpml.linear.svm import LinearSVC
 
-__all__ = ["NBSVM", "LinearSVC", "LogisticRegression"]
+__all__ = ["NBSVM", "LinearSVC", "LogisticRegression", "SGDClassifier"]
