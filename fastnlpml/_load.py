@@ -18,7 +18,7 @@ CLASSES = {
         "TextClassifier",
         "ThresholdClassifier",
     ),
-    "linear": ("LinearSVC", "LogisticRegression", "NBSVM", "SGDClassifier"),
+    "linear": ("LinearSVC", "LogisticRegression", "NBSVM", "SGDClassifier", "SGDRegressor"),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (
         "CRF",

@@ -3,6 +3,7 @@
 from fastnlpml.linear.logistic import LogisticRegression
 from fastnlpml.linear.nbsvm import NBSVM
 from fastnlpml.linear.sgd_classifier import SGDClassifier
+from fastnlpml.linear.sgd_regressor import SGDRegressor
 from fastnlpml.linear.svm import LinearSVC
 
-__all__ = ["NBSVM", "LinearSVC", "LogisticRegression", "SGDClassifier"]
+__all__ = ["NBSVM", "LinearSVC", "LogisticRegression", "SGDClassifier", "SGDRegressor"]
