@@ -18,7 +18,14 @@ CLASSES = {
         "TextClassifier",
         "ThresholdClassifier",
     ),
-    "linear": ("LinearSVC", "LogisticRegression", "NBSVM", "SGDClassifier", "SGDRegressor"),
+    "linear": (
+        "LinearSVC",
+        "LogisticRegression",
+        "NBSVM",
+        "Ridge",
+        "SGDClassifier",
+        "SGDRegressor",
+    ),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (
         "CRF",

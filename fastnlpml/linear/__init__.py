@@ -2,8 +2,9 @@
 
 from fastnlpml.linear.logistic import LogisticRegression
 from fastnlpml.linear.nbsvm import NBSVM
+from fastnlpml.linear.ridge import Ridge
 from fastnlpml.linear.sgd_classifier import SGDClassifier
 from fastnlpml.linear.sgd_regressor import SGDRegressor
 from fastnlpml.linear.svm import LinearSVC
 
-__all__ = ["NBSVM", "LinearSVC", "LogisticRegression", "SGDClassifier", "SGDRegressor"]
+__all__ = ["NBSVM", "LinearSVC", "LogisticRegression", "Ridge", "SGDClassifier", "SGDRegressor"]
