@@ -22,6 +22,7 @@ CLASSES = {
         "LinearSVC",
         "LogisticRegression",
         "NBSVM",
+        "PairwiseRanker",
         "Ridge",
         "SGDClassifier",
         "SGDRegressor",
