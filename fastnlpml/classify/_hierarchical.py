@@ -16,7 +16,6 @@ from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.scores import best_classes, softmax
 from fastnlpml.classify._recipe import call_with_options
 from fastnlpml.classify._text_classifier import TextClassifier
-from fastnlpml.text._blocks import check_texts
 from fastnlpml.text._vectorizer import Vectorizer
 
 MAX_DEPTH = 64
@@ -122,10 +121,9 @@ class HierarchicalClassifier(MetaEstimatorMixin, ClassifierMixin, Saveable, Base
     def _path_scores(self, X: Any) -> NDArray:
         check_is_fitted(self)
         if self.transformer_ is not None:
-            if isinstance(self.transformer_, Vectorizer):
-                check_texts(X)
             X = _repeatable(X)
-            if isinstance(X, Sized) and not getattr(X, "ndim", 1) > 1 and not len(X):
+            is_column = isinstance(X, Sized) and getattr(X, "ndim", 1) == 1
+            if is_column and not isinstance(X, str | bytes) and not len(X):
                 return np.empty((0, len(self.classes_)))
             X = self.transformer_.transform(X)
         X, total = _repeatable(X), np.zeros(())

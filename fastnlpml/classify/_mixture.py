@@ -13,7 +13,7 @@ MOST_TOKENS = 15.0
 
 
 class Mixture:
-    """Non-negative rows, each scaled to sum to 1 so that no long one takes a class over.
+    """Non-negative rows, each weighing the root of its sum so that no long one takes a class over.
 
     Tables have a row for each of ``terms``, the columns that are in use.
     """
@@ -22,32 +22,31 @@ class Mixture:
         lengths = product(rows, np.ones((rows.n_columns, 1)))[:, 0]
         if not np.isfinite(lengths).all():
             raise ValueError(f"The sum of row {np.argmax(lengths)} overflows. Scale X down.")
-        self._smoothing, self._filled = smoothing, lengths > 0
+        self._smoothing, self._row_weights = smoothing, np.sqrt(lengths)[:, None]
         self._evidence = np.minimum(lengths, MOST_TOKENS)[:, None]
-        shares = rows.data / np.repeat(np.where(self._filled, lengths, 1), np.diff(rows.indptr))
+        shares = rows.data / np.repeat(np.where(lengths > 0, lengths, 1), np.diff(rows.indptr))
         by_term = transpose(rows.with_data(shares))
         used = np.diff(by_term.indptr) > 0
         self.terms = np.flatnonzero(used)
         columns = (np.cumsum(used) - 1).astype(np.uint32)[rows.indices]
         self._by_row = Rows.of(rows.indptr, columns, shares, len(self.terms))
         self._by_term = Rows.of(np.r_[0, by_term.indptr[1:][used]], *by_term[1:])
-        self._term_totals = product(self._by_term, np.ones((len(lengths), 1)))
+        self._corpus = self._term_shares(self._row_weights)
 
     def log_ratios(self, memberships: NDArray) -> NDArray:
         """log P(t | c) / P(t), given each row's weight in each class.
 
-        P(t) is t's mean share of a row. P(t | c) is ``smoothing`` of that, and for the rest the
-        same mean weighted by membership. A class with no terms at all gets P(t).
+        P(t) is t's weighted mean share of a row. P(t | c) is ``smoothing`` of that, and for the
+        rest the same mean over the class. A class with no terms at all gets P(t).
         """
-        memberships = memberships * self._filled[:, None]
-        memberships[:, ~memberships.any(axis=0)] = self._filled[:, None]
-        memberships /= np.maximum(memberships.sum(axis=0), np.finfo(float).tiny)
-        table = product(self._by_term, memberships * (1 - self._smoothing) * self._filled.sum())
+        weights = memberships * self._row_weights
+        weights[:, ~weights.any(axis=0)] = self._row_weights
+        table = self._term_shares(weights)
 
         def finish(first: int, last: int) -> None:
-            part, totals = table[first:last], self._term_totals[first:last]
-            part /= np.where(totals > 0, totals, 1)
-            part += np.where(totals > 0, self._smoothing, 1)  # A stored zero is no evidence.
+            part, corpus = table[first:last], self._corpus[first:last]
+            part /= np.where(corpus > 0, corpus, 1) / (1 - self._smoothing)
+            part += np.where(corpus > 0, self._smoothing, 1)  # A stored zero is no evidence.
             np.log(part, out=part)
 
         pool.map_ranges(finish, len(table), 1 + ENTRIES_PER_BLOCK // table.shape[1])
@@ -56,3 +55,7 @@ class Mixture:
     def posteriors(self, log_ratios: NDArray, log_priors: NDArray) -> NDArray:
         """P(c | row), tempered."""
         return softmax(product(self._by_row, log_ratios) * self._evidence + log_priors)
+
+    def _term_shares(self, weights: NDArray) -> NDArray:
+        totals = np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
+        return product(self._by_term, weights / totals)

@@ -25,7 +25,7 @@ class SemiSupervisedNB(ClassifierMixin, Saveable, BaseEstimator):
 
     Parameters
     ----------
-    smoothing : float, default 0.2
+    smoothing : float, default 0.35
         The share of each class's distribution of terms that is the whole corpus's.
     unlabelled_weight : float, default 30
         All unlabelled rows together count as at most this many labelled rows per class. So they
@@ -65,7 +65,7 @@ class SemiSupervisedNB(ClassifierMixin, Saveable, BaseEstimator):
     def __init__(
         self,
         *,
-        smoothing: float = 0.2,
+        smoothing: float = 0.35,
         unlabelled_weight: float = 30.0,
         max_iter: int = 10,
         tol: float = 1e-3,
@@ -85,11 +85,11 @@ class SemiSupervisedNB(ClassifierMixin, Saveable, BaseEstimator):
         (classes, codes), unlabelled = _encode_partial_labels(y, rows.shape[0])
 
         # Only labels set the priors: a class that drew in strays would otherwise draw in more.
-        log_priors = np.log(np.bincount(codes[~unlabelled]) / np.count_nonzero(~unlabelled))
+        log_priors = np.log(np.bincount(codes) / len(codes))
         mixture, n_unlabelled = Mixture(rows, smoothing), np.count_nonzero(unlabelled)
         weight = min(1.0, weight * len(classes) / max(n_unlabelled, 1))
-        memberships = np.zeros((len(codes), len(classes)))
-        memberships[~unlabelled, codes[~unlabelled]] = 1
+        memberships = np.zeros((len(unlabelled), len(classes)))
+        memberships[~unlabelled, codes] = 1
         log_ratios, n_iter = mixture.log_ratios(memberships), 0
         with progress_bar(progress, "Expectation-maximisation", max_iter) as advance:
             while n_iter < max_iter:
@@ -154,7 +154,7 @@ class SemiSupervisedNB(ClassifierMixin, Saveable, BaseEstimator):
 
 
 def _encode_partial_labels(y: Any, n_samples: int) -> tuple[Labels, NDArray]:
-    """Encoded labels, and which rows have none. Those rows' codes mean nothing."""
+    """The encoded labels of the rows that have one, and which rows have none."""
     if hasattr(y, "to_pylist"):  # NumPy would turn Arrow's integers into floats, to hold the gaps
         y = y.to_pylist()
     elif hasattr(y, "to_list"):
@@ -171,11 +171,13 @@ def _encode_partial_labels(y: Any, n_samples: int) -> tuple[Labels, NDArray]:
         unlabelled[:] = [is_missing(v.item() if isinstance(v, np.floating) else v) for v in y]
     if unlabelled.all():
         raise ValueError("Every label in y is None or NaN. Label at least one row of each class.")
-    if unlabelled.any():  # A stand-in keeps each label at its index, for the messages.
-        stand_in = y[np.argmin(unlabelled)]
-        y = [stand_in if gap else label for label, gap in zip(y, unlabelled, strict=True)]
+    if unlabelled.any():
+        try:
+            return encode_labels([y[row] for row in np.flatnonzero(~unlabelled)]), unlabelled
+        except (ValueError, TypeError) as error:
+            raise type(error)(f"Counting only the labelled rows: {error}") from None
     labels = encode_labels(y, n_samples)
-    if not unlabelled.any() and labels.classes[:2].tolist() == [-1, 0]:
+    if labels.classes[:2].tolist() == [-1, 0]:
         warnings.warn(
             "The label -1 is taken as a class. To leave a row unlabelled, pass None.", stacklevel=3
         )
