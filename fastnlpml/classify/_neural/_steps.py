@@ -4,6 +4,7 @@
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -33,10 +34,11 @@ def add_row(target: np.ndarray, row: int, source: np.ndarray, other: int, factor
 def _fetch_row(array: np.ndarray, row: int) -> None:
     for at in range(0, array.shape[1], LANES):
         prefetch(array, row * array.shape[1] + at)
+    prefetch(array, (row + 1) * array.shape[1] - 1)  # a row may start within a line
 
 
 @inline(reorder=True)
-def dot_rows(left: np.ndarray, row: int, right: np.ndarray, other: int) -> float:
+def dot_rows(left: np.ndarray, row: int, right: np.ndarray, other: int) -> Any:
     total = np.float32(0)
     for at in range(left.shape[1]):
         total += left[row, at] * right[other, at]
