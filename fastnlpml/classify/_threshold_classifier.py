@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
@@ -85,7 +86,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, Saveable, BaseEst
         used = rng.permutation(np.flatnonzero(weights))
         if (n_folds := check_integer(self.cv, "cv", 2)) > len(used):
             raise ValueError(f"cv is {n_folds}, but there are {len(used)} rows. Lower cv.")
-        data, present = matrix.to_scipy() if isinstance(matrix, Rows) else matrix, labels.codes
+        data: Any = matrix
+        if isinstance(matrix, Rows):  # This class narrows its indices, as LIBLINEAR needs.
+            data = sparse.csr_matrix((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+        present = labels.codes
 
         def fitted(inputs: Any, rows: Any) -> Any:
             own = None if sample_weight is None else weights[rows]
