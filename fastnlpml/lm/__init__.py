@@ -1,0 +1,3 @@
+"""N-gram language models, ARPA files and generation."""
+
+__all__ = []

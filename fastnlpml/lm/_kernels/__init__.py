@@ -1,0 +1,1 @@
+"""Kernels for counting, smoothing, scoring and files, a file per algorithm."""

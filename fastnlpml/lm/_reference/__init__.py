@@ -1,0 +1,1 @@
+"""The language-model kernels in plain NumPy, for the tests to compare with."""
