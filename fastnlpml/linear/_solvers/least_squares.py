@@ -1,0 +1,180 @@
+"""Minimise sum(costs * (Y - X @ W)^2) + alpha * |W|^2 for each column of Y."""
+
+from collections.abc import Callable, Generator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import pool, sparse
+from fastnlpml._runtime.sparse import Matrix, Rows
+from fastnlpml.linear._kernels.ridge import add_curvature, add_moments, take_step
+from fastnlpml.linear._solvers.explicit_step import Factor
+from fastnlpml.linear._solvers.lanes import aligned_zeros, lane_groups, lane_rows, lanes_for
+
+_LARGEST_FACTOR = 2048  # rows of a matrix that is factored whole
+_VALUES_PER_BLOCK = 1 << 19
+_DENSE_ENOUGH = 0.25
+_MOST_ENTRIES = 1 << 24  # in one call of a kernel
+_DIAGONAL_SHARE = 0.01  # all of it would break up the many eigenvalues that equal alpha
+_ROUNDING = 1e-24  # of the first squared residual
+
+
+class Squares(NamedTuple):
+    X: Matrix
+    Y: NDArray  # centred, if X is to be
+    costs: NDArray
+    alphas: NDArray
+    centre: bool
+
+
+class Fit(NamedTuple):
+    weights: NDArray
+    means: NDArray  # of the columns of X, or zeros
+    n_iter: NDArray
+    converged: bool = True
+
+
+def suits_a_factor(X: Matrix) -> bool:
+    size = X.shape[0] * X.shape[1]
+    is_dense = not isinstance(X, Rows) or size <= max(
+        _VALUES_PER_BLOCK, len(X.data) / _DENSE_ENOUGH
+    )
+    return is_dense and min(X.shape) <= _LARGEST_FACTOR
+
+
+def solve_by_factor(problem: Squares, advance: Callable[[int], None]) -> Fit:
+    """The exact minimum, from the inner products of the columns, or of the rows if fewer."""
+    X, Y, costs, alphas, centre = problem
+    dense = X.to_scipy().toarray() if isinstance(X, Rows) else X
+    n_rows, n_features = dense.shape
+    means = costs @ dense / costs.sum() if centre else np.zeros(n_features)
+    roots, is_tall = np.sqrt(costs)[:, None], n_rows >= n_features
+    targets, is_weighted = roots * Y, (costs != 1).any()
+    step = max(_VALUES_PER_BLOCK // min(dense.shape), 1024)
+    cuts = [slice(at, at + step) for at in range(0, max(dense.shape), step)]
+
+    def block(cut: slice) -> NDArray:
+        part = dense[cut] - means if is_tall else dense[:, cut] - means[cut]
+        if is_weighted:
+            part *= roots[cut] if is_tall else roots
+        return part
+
+    gram = np.zeros((min(dense.shape),) * 2)
+    right = np.zeros((n_features, Y.shape[1])) if is_tall else targets
+    for cut in cuts:  # BLAS has threads of its own
+        part = block(cut)
+        gram += part.T @ part if is_tall else part @ part.T
+        if is_tall:
+            right += part.T @ targets[cut]
+        advance(1)
+    solved = np.empty_like(right)
+    for alpha in np.unique(alphas):
+        solved[:, alphas == alpha] = _solve(gram, alpha, right[:, alphas == alpha], is_tall)
+    weights = solved if is_tall else np.vstack([block(cut).T @ solved for cut in cuts])
+    return Fit(weights, means, np.ones(len(alphas), np.int32))
+
+
+def _solve(gram: NDArray, alpha: float, right: NDArray, is_tall: bool) -> NDArray:
+    if not np.isfinite(gram).all():
+        raise ValueError("The squares of the values in X overflow. Rescale its columns.")
+    if not (alpha or is_tall):  # Repeated rows may disagree, and then nothing solves the system.
+        return np.linalg.lstsq(gram, right)[0]
+    return Factor(gram + alpha * np.eye(len(gram))).solve(right)
+
+
+def solve_by_gradients(
+    problem: Squares, tol: float, max_iter: int, advance: Callable[[int], None]
+) -> Fit:
+    """Preconditioned conjugate gradients, until the objective is shown to be near its minimum."""
+    system = _System(problem)
+    groups = lane_groups(problem.Y.shape[1])
+    weights, n_iter = (
+        np.zeros((problem.X.shape[1], problem.Y.shape[1])),
+        np.zeros(len(problem.alphas), np.int32),
+    )
+    converged, wave = True, 2 * pool.thread_count()
+    for first in range(0, len(groups), wave):
+        runs = [system.descent(own, tol, weights, n_iter) for own in groups[first : first + wave]]
+        for _ in range(max_iter + 1):
+            going = pool.map_blocks(lambda run: next(run, False), runs)
+            if not (runs := [run for run, goes in zip(runs, going, strict=True) if goes]):
+                break
+            advance(1)
+        for run in runs:
+            converged = False
+            run.close()
+    return Fit(weights, system.means, n_iter, converged)
+
+
+class _System:
+    """(Z' C Z + alpha) W = Z' C Y, where Z = X - means is never formed."""
+
+    def __init__(self, problem: Squares) -> None:
+        self._problem, self._rows = problem, lane_rows(problem.X, np.float64)
+        n_entries, n_features = len(self._rows[2]), problem.X.shape[1]
+        # Each block has sums of its own, so it needs many entries per weight to pay.
+        n_weights = n_features * lanes_for(problem.Y.shape[1])
+        n_blocks = int(np.clip(n_entries // max(8 * n_weights, sparse.ENTRIES_PER_BLOCK), 1, 8))
+        size = min(n_entries // (1 << n_blocks.bit_length() - 1) + 1, _MOST_ENTRIES)
+        self._blocks = pool.ranges_by_size(self._rows[0], size)
+
+        def moments(block: tuple[int, int]) -> NDArray:
+            add_moments(self._rows, problem.costs, out := np.zeros((n_features, 2)), *block)
+            return out
+
+        sums, squares = self._total(moments).T
+        if not np.isfinite(squares).all():
+            raise ValueError("The squares of the values in X overflow. Rescale its columns.")
+        self.means = sums / problem.costs.sum() * problem.centre
+        spread = np.maximum(squares - self.means * sums, 1e-14 * squares)
+        self._diagonal = np.where(spread > 0, _DIAGONAL_SHARE * spread, 1.0)
+
+    def descent(self, own: slice, tol: float, out: NDArray, n_iter: NDArray) -> Generator:
+        """Yields True before each step. However it ends, it leaves its weights in `out`."""
+        X, Y, costs, all_alphas, _ = self._problem
+        width = own.stop - own.start
+        lanes = lanes_for(width)
+        scalars, targets = np.zeros((5, lanes)), np.zeros((len(Y), lanes))
+        alphas, size, squares, gain, shift = scalars
+        alphas[:width], targets[:, :width] = all_alphas[own], Y[:, own]
+        pulls = costs[:, None] * targets
+        residual = sparse.transposed_product(X, pulls) - np.outer(self.means, pulls.sum(axis=0))
+        steered = residual / (self._diagonal[:, None] + alphas)
+        direction, weights = (aligned_zeros(residual.size)[: residual.size] for _ in range(2))
+        direction[:], shift[:] = steered.ravel(), np.einsum("j,jk->k", self.means, steered)
+        size[:], squares[:] = _dots(residual, steered), _dots(residual, residual)
+        start, least_size = _dots(pulls, targets), _ROUNDING * size
+        space = {block: aligned_zeros(residual.size + lanes) for block in self._blocks}
+
+        def block_sums(block: tuple[int, int]) -> NDArray:
+            flat = space[block][: residual.size + lanes]
+            flat[:] = 0
+            sums = (flat[:-lanes], flat[-lanes:])
+            add_curvature(self._rows, costs, (direction, shift), sums, *block)
+            return flat
+
+        try:
+            while True:
+                # The objective is above its minimum by at most |residual|^2 / alpha.
+                size *= (squares > tol * np.minimum(gain, start - gain) * alphas) & (
+                    size > least_size
+                )
+                if not size.any():
+                    return
+                yield True
+                n_iter[own] += size[:width] > 0
+                vectors = (self._total(block_sums), direction, residual.ravel(), weights)
+                take_step((self.means, self._diagonal), vectors, scalars)
+        finally:
+            out[:, own] = weights.reshape(-1, lanes)[:, :width]
+
+    def _total(self, task: Callable[[tuple[int, int]], NDArray]) -> NDArray:
+        total, *others = pool.map_blocks(task, self._blocks)
+        for sums in others:
+            total += sums
+        return total
+
+
+def _dots(left: NDArray, right: NDArray) -> NDArray:
+    return np.einsum("jk,jk->k", left, right)

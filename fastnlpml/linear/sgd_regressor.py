@@ -1,0 +1,145 @@
+"""Linear regression by stochastic gradient descent."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+
+from fastnlpml._runtime.labels import check_sample_weight
+from fastnlpml._runtime.matrix import check_matrix, remember_features
+from fastnlpml.linear._regressor import LinearScorer, check_targets
+from fastnlpml.linear._sgd import REGRESSION_LOSSES, StochasticGradient
+from fastnlpml.linear._solvers.sgd import Goals, Model
+
+
+class SGDRegressor(RegressorMixin, StochasticGradient, LinearScorer):
+    """Linear regression by stochastic gradient descent: a drop-in for scikit-learn's.
+
+    It minimises ``mean(weight * loss) + alpha * penalty``. The other parameters are as in
+    `SGDClassifier`.
+
+    Parameters
+    ----------
+    loss : str
+        "squared_error", "absolute_error", "huber", "epsilon_insensitive" or
+        "squared_epsilon_insensitive".
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_features,)
+    intercept_ : ndarray of shape (1,)
+    n_iter_, t_, loss_curve_
+        As in `SGDClassifier`.
+    validation_scores_ : list of float or None
+        With early stopping, each epoch's held-out R squared.
+
+    Examples
+    --------
+    >>> from fastnlpml.linear import SGDRegressor
+    >>> model = SGDRegressor(max_iter=5000, tol=None).fit([[-1], [0], [1]], [-1, 1, 3])
+    >>> model.predict([[2]]).round(1).tolist()
+    [5.0]
+    """
+
+    _losses = REGRESSION_LOSSES
+    _aggressive_loss = "epsilon_insensitive"
+
+    def __init__(
+        self,
+        loss: str = "squared_error",
+        *,
+        penalty: str | None = "l2",
+        alpha: float = 0.0001,
+        l1_ratio: float | None = 0.15,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        shuffle: bool = True,
+        verbose: int = 0,
+        epsilon: float = 0.1,
+        random_state: Any = None,
+        learning_rate: str = "invscaling",
+        eta0: float = 0.01,
+        power_t: float = 0.25,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        warm_start: bool = False,
+        average: bool | int = False,
+    ) -> None:
+        self.loss = loss
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.verbose = verbose
+        self.epsilon = epsilon
+        self.random_state = random_state
+        self.learning_rate = learning_rate
+        self.eta0 = eta0
+        self.power_t = power_t
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.warm_start = warm_start
+        self.average = average
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        sample_weight: Any = None,
+        *,
+        progress: bool = False,
+    ) -> Self:
+        """Fit to a number per row."""
+        matrix = check_matrix(X, self, fitting=True)
+        goals = _goals(y, sample_weight, matrix.shape[0])
+        start = self._first_position((matrix.shape[1], 1), coef_init, intercept_init)
+        self._fit_epochs(matrix, goals, start, None, progress)
+        remember_features(self, X, matrix.shape[1])
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Take one epoch on a batch."""
+        is_first = not self.__sklearn_is_fitted__()
+        matrix = check_matrix(X, self, fitting=is_first)
+        self._fit_batch(matrix, _goals(y, sample_weight, matrix.shape[0]))
+        if is_first:
+            remember_features(self, X, matrix.shape[1])
+        return self
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse matrix, which makes an L1 model smaller and slower to use."""
+        self.coef_ = sparse.csr_matrix(self._linear_form().weights.T)
+        return self
+
+    def densify(self) -> Self:
+        """Undo `sparsify`."""
+        self.coef_ = self._linear_form().weights[:, 0].copy()
+        return self
+
+    def _held_out_scores(self, scores: NDArray, goals: Goals, rows: NDArray) -> NDArray:
+        if len(rows) < 2:
+            raise ValueError(
+                "early_stopping needs 2 held-out rows or more. Raise validation_fraction."
+            )
+        return np.array(
+            [r2_score(goals.values[rows], scores[:, 0], sample_weight=goals.row_weights[rows])]
+        )
+
+    def _keep_model(self, model: Model) -> None:
+        self.coef_, self.intercept_ = model.weights[:, 0], model.bias
+
+
+def _goals(y: Any, sample_weight: Any, n_rows: int) -> Goals:
+    values, weights = check_targets(y, n_rows), check_sample_weight(sample_weight, n_rows)
+    return Goals(values, np.zeros((1, n_rows), np.uint8), weights, np.ones((2, 1)))
