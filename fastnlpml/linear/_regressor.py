@@ -19,7 +19,13 @@ class LinearScorer(Saveable, BaseEstimator):
 
     coef_: Any
     intercept_: Any
-    _saved_attributes = ("coef_", "intercept_", "n_iter_", "n_features_in_", "feature_names_in_")
+    _saved_attributes: tuple[str, ...] = (
+        "coef_",
+        "intercept_",
+        "n_iter_",
+        "n_features_in_",
+        "feature_names_in_",
+    )
 
     def predict(self, X: Any) -> NDArray:
         """A number for each row or, with several targets, a row of numbers."""

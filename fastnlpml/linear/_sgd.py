@@ -47,6 +47,7 @@ class StochasticGradient(Saveable):
     _linear_form: Callable[[], Any]
     _last: Model | None = None  # the last iterate, while coef_ is the mean of the iterates
     loss_curve_: list[float]
+    n_iter_: Any
     t_: float
 
     def _keep_model(self, model: Model) -> None:
@@ -113,7 +114,8 @@ class StochasticGradient(Saveable):
     def _fit_batch(self: Any, X: Matrix, goals: Goals) -> None:
         if check_flag(self.early_stopping, "early_stopping"):
             raise ValueError("early_stopping should be False with partial_fit, which is one epoch.")
-        rule, start, curve = self._rule(X), Position(None), []
+        rule, start = self._rule(X), Position(None)
+        curve: list[float] = []
         if hasattr(self, "coef_"):
             shape = (X.shape[1], goals.class_weights.shape[1])
             shown, step = self._fitted_model(shape), check_number(getattr(self, "t_", 1), "t_", 1)
@@ -122,7 +124,9 @@ class StochasticGradient(Saveable):
                 start = Position(self._last, shown, step)
         descent, rows = Descent(X, goals, rule, start), np.arange(X.shape[0])
         if check_flag(self.shuffle, "shuffle"):
-            np.random.default_rng([fitting_seed(self.random_state), int(start.step)]).shuffle(rows)
+            np.random.default_rng([int(fitting_seed(self.random_state)), int(start.step)]).shuffle(
+                rows
+            )
         curve.append(float(descent.epoch(rows).sum()))
         self._keep(descent.position(), X, 1, curve, None)
 

@@ -92,3 +92,11 @@ def test_refusals(options, y, message):
 def test_no_penalty_with_rows_that_disagree():
     X = np.random.default_rng(0).normal(size=(3, 8))[[0, 0, 1, 2]]
     np.testing.assert_allclose(Ridge(0).fit(X, [1, 2, 5, 7]).predict(X), [1.5, 1.5, 5, 7])
+
+
+@pytest.mark.parametrize("offset", [0, 1e7])
+def test_centring_loses_no_digits(offset):
+    X, y, _ = problem(300, 8)
+    X = X[:, 1:] + offset
+    expected = linear_model.Ridge(solver="svd").fit(X, y).coef_
+    np.testing.assert_allclose(Ridge().fit(X, y).coef_, expected, rtol=1e-7)

@@ -15,6 +15,7 @@ from fastnlpml.linear._solvers.lanes import aligned_zeros, lane_groups, lane_row
 _LARGEST_FACTOR = 2048  # rows of a matrix that is factored whole
 _VALUES_PER_BLOCK = 1 << 19
 _DENSE_ENOUGH = 0.25
+_SMALL_MEAN = 4  # its square, in variances
 _MOST_ENTRIES = 1 << 24  # in one call of a kernel
 _DIAGONAL_SHARE = 0.01  # all of it would break up the many eigenvalues that equal alpha
 _ROUNDING = 1e-24  # of the first squared residual
@@ -54,7 +55,14 @@ def solve_by_factor(problem: Squares, advance: Callable[[int], None]) -> Fit:
     step = max(_VALUES_PER_BLOCK // min(dense.shape), 1024)
     cuts = [slice(at, at + step) for at in range(0, max(dense.shape), step)]
 
+    # Where no mean dwarfs its column's spread, centring the products is as exact and needs no copy.
+    is_late = (
+        is_tall and not is_weighted and (means**2 <= _SMALL_MEAN * dense[:1024].var(axis=0)).all()
+    )
+
     def block(cut: slice) -> NDArray:
+        if is_late:
+            return np.asarray(dense[cut], np.float64)
         part = dense[cut] - means if is_tall else dense[:, cut] - means[cut]
         if is_weighted:
             part *= roots[cut] if is_tall else roots
@@ -68,6 +76,8 @@ def solve_by_factor(problem: Squares, advance: Callable[[int], None]) -> Fit:
         if is_tall:
             right += part.T @ targets[cut]
         advance(1)
+    if is_late:
+        gram -= n_rows * np.outer(means, means)
     solved = np.empty_like(right)
     for alpha in np.unique(alphas):
         solved[:, alphas == alpha] = _solve(gram, alpha, right[:, alphas == alpha], is_tall)
