@@ -1,3 +1,5 @@
 """N-gram language models, ARPA files and generation."""
 
-__all__ = []
+from fastnlpml.lm._beam_search import beam_search
+
+__all__ = ["beam_search"]
