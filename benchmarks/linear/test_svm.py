@@ -32,7 +32,7 @@ def stories(split):
     """Reuters, or generated texts that each join two topics, of which a few are common."""
     if corpora.available():
         return reuters(split)
-    texts, labels = map(np.array, data.zipf_texts(9000, 90, 65, seed=len(split)))
+    texts, labels = map(np.array, data.zipf_texts(9000, 90, 12, seed=len(split)))
     rng, size = np.random.default_rng(0), 7769 if split == "train" else 3019
     pairs = zip(range(size), rng.choice(np.argsort(labels)[:1000], size), strict=True)
     joined = [(" ".join(texts[list(pair)]), labels[list(pair)].tolist()) for pair in pairs]
@@ -99,9 +99,12 @@ def test_labels(job):
 
 def test_thresholds(job):
     X, Y, quality = many_labels()
+    peer = OneVsRestClassifier(svm.LinearSVC(random_state=0), n_jobs=2)
+    macro_f1, target = quality["macro-F1"], 0.45 * corpora.available()
     job(
         "`ThresholdClassifier()`, Reuters TF-IDF, 90 labels",
         ours=lambda: ThresholdClassifier().fit(X, Y),
-        check=lambda ours, other: np.array_equal(ours.thresholds_, other.thresholds_),
+        peers={"scikit-learn one-vs-rest LinearSVC, no thresholds": lambda: peer.fit(X, Y)},
+        check=lambda ours, theirs: macro_f1(ours) >= max(macro_f1(theirs), target),
         quality=quality,
     )

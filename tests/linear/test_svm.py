@@ -96,6 +96,14 @@ def test_features_need_no_scaling(penalty, storage):
     assert svm_objective(ours, X, y) <= svm_objective(theirs, X, y) * (1 + 1e-4)
 
 
+@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+def test_a_huge_constant_feature_converges(variant):
+    X, y = problem(3)
+    model = LinearSVC(intercept_scaling=100, **variant).fit(X, y)
+    rival = LinearSVC(intercept_scaling=3, **variant).fit(X, y).set_params(intercept_scaling=100)
+    assert svm_objective(model, X, y) <= svm_objective(rival, X, y) * (1 + 1e-4)
+
+
 def test_a_tight_tolerance_gives_the_weights():
     X, y = problem(3)
     np.testing.assert_allclose(LinearSVC(tol=1e-12).fit(X, y).coef_, peer(X, y).coef_, atol=1e-5)

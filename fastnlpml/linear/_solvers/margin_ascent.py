@@ -1,4 +1,8 @@
-"""Dual coordinate ascent for hinge losses and an L2 penalty. `_kernels/margins.py` explains it."""
+"""Dual coordinate ascent for hinge losses and an L2 penalty. `_kernels/margins.py` explains it.
+
+A constant feature that dwarfs the rows would make every step tiny. The sweeps then take a smaller
+one, and the method of multipliers moves the bias the rest of the way between them.
+"""
 
 import math
 from collections.abc import Callable
@@ -42,7 +46,7 @@ def ascend_hinges(
     folding: Folding,
     signed_costs: NDArray,
     squared: bool,
-    coupling: float,
+    constant: float,
     settings: Settings,
     patience: float,
 ) -> Ascended:
@@ -54,15 +58,15 @@ def ascend_hinges(
     weights, bias = folding.new_weights(lanes, multiple=1), np.zeros(lanes, np.float32)
     state = MarginState(weights, bias, np.zeros_like(costs), np.zeros(n_rows), np.zeros_like(bias))
     kernel = partial(sweep_hinges, folding.rows, costs, squared)
-    ascent = _Ascent(kernel, state, coupling, len(folding.rows.values), settings)
+    ascent = _Ascent(kernel, state, lambda: costs * state.shares, folding, constant, settings)
     tightest = TIGHTEST_TOL if squared else _TIGHTEST_AT_KINKS
     n_iter, converged = ascent.run(np.abs(signed_costs), tightest, patience)
-    duals = (costs * state.shares)[:, :width]
+    duals = ascent.duals()[:, :width]
     return Ascended(weights[:, :width], duals, bias[:width], np.full(width, n_iter), converged)
 
 
 def ascend_rivals(
-    folding: Folding, loss: RivalHinge, coupling: float, settings: Settings
+    folding: Folding, loss: RivalHinge, constant: float, settings: Settings
 ) -> Ascended:
     """Solve Crammer and Singer's problem."""
     codes, costs, width = loss
@@ -75,11 +79,14 @@ def ascend_rivals(
         np.ones(1),
     )
     kernel = partial(sweep_rivals, folding.rows, codes, costs)
-    ascent = _Ascent(kernel, state, coupling, len(folding.rows.values), settings)
+
+    def duals() -> NDArray:
+        return costs[:, None] * (targets - state.shares)
+
+    ascent = _Ascent(kernel, state, duals, folding, constant, settings)
     n_iter, converged = ascent.run(costs[:, None], _TIGHTEST_AT_KINKS, math.inf)
-    duals = costs[:, None] * (targets - state.shares)
     shared = state.weights[:, :width]
-    return Ascended(shared, duals, state.bias, np.full(width, n_iter), converged.repeat(width))
+    return Ascended(shared, duals(), state.bias, np.full(width, n_iter), converged.repeat(width))
 
 
 class _Ascent:
@@ -87,13 +94,17 @@ class _Ascent:
         self,
         kernel: Callable[..., None],
         state: MarginState,
-        coupling: float,
-        n_entries: int,
+        duals: Callable[[], NDArray],
+        folding: Folding,
+        constant: float,
         settings: Settings,
     ) -> None:
         self.state, self._kernel, self._settings = state, kernel, settings
-        self._coupling = float(coupling)
-        work_per_row = (n_entries / len(state.gaps) + 16) * max(state.weights.shape[1], 4)
+        self.duals, self._square = duals, float(constant) ** 2
+        self._coupling = min(self._square, max(1.0, float(folding.rows.norms.mean())))
+        work_per_row = (len(folding.rows.values) / len(state.gaps) + 16) * max(
+            state.weights.shape[1], 4
+        )
         self._rows_per_call = 1 + int(_WORK_PER_CALL / work_per_row)
 
     def run(self, costs: NDArray, tightest: float, patience: float) -> tuple[int, NDArray]:
@@ -114,7 +125,11 @@ class _Ascent:
         solved, negligible, urgency = np.zeros(width, bool), 0.0, np.zeros(len(costs))
         self.state.scales[:width] = 1 / at_zero
         while len(history) < settings.max_iter and not solved.all():
-            gaps, objectives = self.visit(rng.permutation(rows), negligible)[:, :width]
+            if self._coupling < self._square:
+                self.state.bias[:] *= 1 - self._coupling / self._square
+                self.state.bias[:] += self._coupling * self._dual_sums()
+            totals = self.visit(rng.permutation(rows), negligible)
+            gaps, objectives = self._with_bias(totals)[:, :width]
             settings.advance(1)
             allowed = allowance(objectives)
             history.append(max((gaps / allowed).max(), 1e-300))
@@ -127,7 +142,7 @@ class _Ascent:
             rate = min(1.0, history[-1] / history[max(-2, -len(history))])
             is_hopeless = patience < math.inf and sweeps_needed(history, 1.0) > patience
             if history[-1] * rate**0.5 < 1 or is_hopeless or len(history) == settings.max_iter:
-                gaps, objectives = self._measure(rows)[:, :width]
+                gaps, objectives = self._with_bias(self._measure(rows))[:, :width]
                 solved = gaps <= allowance(objectives)
             if is_hopeless:
                 break
@@ -141,6 +156,18 @@ class _Ascent:
             self._kernel(self.state, part, self._coupling, float(negligible), totals)
             self._settings.advance(0)
         return totals
+
+    def _dual_sums(self) -> NDArray:
+        return self.duals().sum(axis=0, dtype=np.float64)
+
+    def _with_bias(self, totals: NDArray) -> NDArray:
+        """The sweeps' totals take the bias to be square * (sum of duals). Add what that misses."""
+        if self._coupling == self._square:
+            return totals
+        bias = self.state.bias.astype(np.float64)
+        excess = bias - self._square * self._dual_sums()
+        missing = np.array([excess * excess, bias * excess]) / (2 * self._square)
+        return totals + missing.reshape(*totals.shape, -1).sum(axis=2)
 
     def _measure(self, rows: NDArray) -> NDArray:
         """The true gaps and objectives. Nothing moves, so threads share the work."""

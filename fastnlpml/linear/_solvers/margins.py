@@ -52,7 +52,7 @@ def fit_rivals(X: Matrix, loss: RivalHinge, constant: float, settings: Settings)
     """Minimise Crammer and Singer's loss plus the L2 penalty."""
     folding = _folded(X)
     _is_in_range(folding, loss.costs.max(), constant, required=True)
-    return _unfolded(folding, [ascend_rivals(folding, loss, constant**2, settings)])
+    return _unfolded(folding, [ascend_rivals(folding, loss, constant, settings)])
 
 
 def _suits_newton(X: Matrix) -> bool:
@@ -89,7 +89,7 @@ def _ascend(X: Matrix, loss: Hinges, constant: float, settings: Settings) -> Mar
 
     def ascend(labels: tuple[int, int], own: Settings) -> Ascended:
         costs = loss.signed_costs(slice(*labels))
-        return ascend_hinges(folding, costs, loss.squared, constant**2, own, patience)
+        return ascend_hinges(folding, costs, loss.squared, constant, own, patience)
 
     groups = pairwise(width * group // n_groups for group in range(n_groups + 1))
     return _unfolded(folding, side_by_side(ascend, groups, settings))
