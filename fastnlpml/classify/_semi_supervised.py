@@ -86,7 +86,7 @@ class SemiSupervisedNB(ClassifierMixin, Saveable, BaseEstimator):
 
         # Only labels set the priors: a class that drew in strays would otherwise draw in more.
         log_priors = np.log(np.bincount(codes) / len(codes))
-        mixture, n_unlabelled = Mixture(rows, smoothing), np.count_nonzero(unlabelled)
+        mixture, n_unlabelled = Mixture(rows, smoothing), int(unlabelled.sum())
         weight = min(1.0, weight * len(classes) / max(n_unlabelled, 1))
         memberships = np.zeros((len(unlabelled), len(classes)))
         memberships[~unlabelled, codes] = 1

@@ -10,6 +10,7 @@ from fastnlpml._runtime.machine import prefetch, trailing_zeros
 TILE = 32  # documents whose scores stay in registers while a query's frequent terms are added
 _SPAN = 64 * TILE  # documents whose scores, for one query, stay in the first-level cache
 _MOST_LINES_AHEAD = 16
+_TERMS_AHEAD = 4  # A rare term's postings are seldom in the cache, so they are asked for early.
 
 
 @inline
@@ -77,6 +78,10 @@ def best_documents(
         for query in range(first, last):
             shift = (query - first) * stride - span
             for entry in range(splits[query - first], np.uint64(indptr[query + 1] - base)):
+                ahead = np.int64(places[min(np.int64(entry) + _TERMS_AHEAD, n_entries - 1)])
+                for offset in (0, 8, 16):
+                    prefetch(postings, ahead + offset)
+                    prefetch(weights, ahead + offset)
                 at, end, factor = places[entry], ends[entry], factors[entry]
                 while at < end and postings[at] < span_end:
                     sums[np.uint64(shift + postings[at])] += factor * weights[at]
