@@ -117,7 +117,7 @@ def _check_classes_repeat(source: Source, classes: set[Any], n_texts: int) -> No
 
 
 def predict(
-    model: TextClassifier, notes: dict[str, str], source: Source, batch_size: int, as_json: bool
+    model: Any, notes: dict[str, str], source: Source, batch_size: int, as_json: bool
 ) -> Iterator[list[str]]:
     """A list of labels is a JSON array, so that an empty one still has its line."""
     names = all_spelled(model.classes_.tolist())
@@ -134,7 +134,7 @@ def predict(
             yield [json_line(label) if is_list(label) else spelled(label) for label in labels]
 
 
-def _predict(model: TextClassifier, texts: Any) -> list[Any]:
+def _predict(model: Any, texts: Any) -> list[Any]:
     predicted = model.predict(texts)
     if getattr(predicted, "ndim", 1) == 2:  # it learnt from an indicator matrix
         return [model.classes_[row != 0].tolist() for row in predicted]
@@ -142,7 +142,7 @@ def _predict(model: TextClassifier, texts: Any) -> list[Any]:
 
 
 def answers(
-    model: TextClassifier, notes: dict[str, str], source: Source, kinds: set[str]
+    model: Any, notes: dict[str, str], source: Source, kinds: set[str]
 ) -> tuple[list[Any], dict[str, Any]]:
     """The gold labels, and the model's output for each kind of metric. No text is kept."""
     gold, predicted, probabilities = [], [], []
