@@ -50,7 +50,7 @@ def test_sgd(job, name, corpus, options):
         ours=lambda: getattr(linear, name)(**options).fit(X, y),
         peers={"scikit-learn, two jobs" if jobs else "scikit-learn": lambda: peer.fit(X, y)},
         # The two visit rows in different orders, which moves an objective a little either way.
-        check=lambda ours, theirs: objective(ours) <= objective(theirs) * 1.01,
+        check=lambda ours, theirs: objective(ours) <= objective(theirs) * 1.005,
         quality={"objective": objective},
     )
 

@@ -127,7 +127,7 @@ class StochasticGradient(Saveable):
             np.random.default_rng([int(fitting_seed(self.random_state)), int(start.step)]).shuffle(
                 rows
             )
-        curve.append(float(descent.epoch(rows).sum()))
+        curve.append(float(descent.epoch(rows)[0].sum()))
         self._keep(descent.position(), X, 1, curve, None)
 
     def _fit_epochs(
@@ -154,16 +154,16 @@ class StochasticGradient(Saveable):
         ) as advance:
             for _ in range(max_iter):
                 values = descent.epoch(random.permutation(rows) if shuffle else rows)
-                curve.append(float(values.sum()))
+                curve.append(float(values[0].sum()))
                 advance(1)
                 if held is not None:
                     last, mean, _step = descent.position()
                     scores = sparse.product(held_X, *(mean or last))  # type: ignore[misc]
-                    values = -self._held_out_scores(scores, goals, held)
+                    values = -self._held_out_scores(scores, goals, held)[None]
                     validation.append(-float(values.mean()))
                 if self.tol is not None:
                     idle, best = (
-                        np.where(values > best - tol, idle + 1, 0),
+                        np.where((values > best - tol).all(axis=0), idle + 1, 0),
                         np.minimum(best, values),
                     )
                     has_stalled |= idle >= patience

@@ -120,7 +120,7 @@ class Descent:
         )
 
     def epoch(self, order: NDArray) -> NDArray:
-        """Visit rows. Returns each score's mean loss on the way, plus its penalty at the end."""
+        """Visit rows. Returns each score's mean loss, with its final penalty and then without."""
         cuts = [0, len(order)]
         if self._work.sum() > _WORK_PER_CALL:
             ends = np.concatenate([[0], np.cumsum(self._work[order])])
@@ -131,15 +131,16 @@ class Descent:
             self._learn(order[first:last], last == len(order))
         self._step += len(order)
         with np.errstate(invalid="ignore", over="ignore"):
-            parts = [
-                group.losses / len(order) + group.penalties(self.rule) for group in self._groups
-            ]
-        if not np.isfinite(objectives := np.concatenate(parts)).all():
+            losses = np.concatenate([group.losses for group in self._groups]) / len(order)
+            objectives = losses + np.concatenate(
+                [group.penalties(self.rule) for group in self._groups]
+            )
+        if not np.isfinite(objectives).all():
             raise ValueError(
                 "Floating-point under-/overflow occurred: the steps are too long for this data. "
                 "Scale X and y, as with StandardScaler, or lower eta0."
             )
-        return objectives
+        return np.array([objectives, losses])
 
     def position(self) -> Position:
         count = _n_averaged(self.rule, self._step)
