@@ -22,6 +22,7 @@ from fastnlpml.classify._explain import explain
 from fastnlpml.classify._mapped_corpus import fit_in_passes, is_for_passes
 from fastnlpml.classify._recipe import call_with_options, default_classifier, default_vectorizer
 from fastnlpml.classify._scorer import Scorer
+from fastnlpml.classify._semi_supervised import SemiSupervisedNB
 from fastnlpml.classify._stepwise import fit_one_more_batch
 from fastnlpml.classify._targets import as_given, encode_targets, label_lists
 from fastnlpml.text._blocks import check_texts
@@ -95,6 +96,12 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
         progress: bool = False,
     ) -> Self:
         """Learn from texts and a label for each, or a list of labels for each."""
+        if isinstance(self.classifier, SemiSupervisedNB):  # it alone reads missing labels
+            vectorizer, classifier, _ = self._new_parts(texts, n_classes=2)
+            X = call_with_options(vectorizer.fit_transform, texts, progress=progress)
+            options = {"sample_weight": sample_weight, "progress": progress}
+            call_with_options(classifier.fit, X, labels, **options)
+            return self._keep(Parts(vectorizer, classifier))
         targets, as_lists = encode_targets(labels)
         vectorizer, classifier, _ = templates = self._new_parts(texts, len(targets.classes))
         if counts_add_up(vectorizer, classifier) and not targets.multilabel:

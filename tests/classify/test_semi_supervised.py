@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from fastnlpml.classify import SemiSupervisedNB
+from fastnlpml.classify import SemiSupervisedNB, TextClassifier
 from fastnlpml.text import CountVectorizer
 from tests.equivalence import on_each_thread_count
 
@@ -91,8 +91,9 @@ def test_empty_rows_unused_columns_and_stored_zeros_are_no_evidence():
     np.testing.assert_allclose(blank.predict_proba([[1, 1]]), [[1 / 3, 2 / 3]])
 
 
-def test_texts_through_a_pipeline():
-    model = make_pipeline(CountVectorizer(), SemiSupervisedNB())
+@pytest.mark.parametrize("joined", [make_pipeline, TextClassifier])
+def test_texts(joined):
+    model = joined(CountVectorizer(), SemiSupervisedNB())
     model.fit(["bread", "bus", "bread fruit", "bus train"], ["food", "travel", None, None])
     assert model.predict(["fruit", "train"]).tolist() == ["food", "travel"]
 
