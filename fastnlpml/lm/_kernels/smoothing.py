@@ -1,0 +1,42 @@
+"""One order's probabilities, interpolated with those of the order below."""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import kernel
+
+
+@kernel
+def interpolate(
+    children: np.ndarray,
+    counts: np.ndarray,
+    kept: np.ndarray,
+    suffixes: np.ndarray,
+    lower: np.ndarray,
+    discounts: np.ndarray,
+    per_type: float,
+    constant: float,
+    probs: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Fill ``weights[h]`` for each context h, and ``probs`` for ``children[h]:children[h + 1]``.
+
+    total(h)  = sum_w c(hw) + per_type * |{w: c(hw) > 0}| + constant
+    share(hw) = (c(hw) - discounts[min(c(hw), 3)]) / total(h), or 0 if hw is not kept
+    weight(h) = 1 - sum_w share(hw)
+    P(w | h)  = share(hw) + weight(h) * lower[suffix of hw]
+    """
+    for context in range(len(weights)):
+        first, last = np.uintp(children[context]), np.uintp(children[context + 1])
+        taken, spare = 0.0, constant  # summed apart, so that a small weight keeps its digits
+        for node in range(first, last):
+            count = counts[node]
+            own = (count - discounts[min(count, np.uint32(3))]) * kept[node]
+            taken += own
+            spare += count - own + per_type * (count > 0)
+        scale = 1 / (taken + spare)
+        weights[context] = weight = spare * scale if taken > 0 else 1.0
+        scale = scale if taken > 0 else 0.0
+        for node in range(first, last):
+            count = counts[node]
+            own = (count - discounts[min(count, np.uint32(3))]) * kept[node]
+            probs[node] = own * scale + weight * lower[suffixes[node]]

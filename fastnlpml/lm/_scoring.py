@@ -1,0 +1,80 @@
+"""Scoring blocks of sentences on the pool."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.lm._kernels.counting import add_markers
+from fastnlpml.lm._kernels.scoring import score_stream
+from fastnlpml.lm._tables import START, UNKNOWN, Tables
+from fastnlpml.text._analyzer import Block
+from fastnlpml.text._blocks import waves
+from fastnlpml.text._codes import MISSING
+from fastnlpml.text._strings import StringTable
+
+Result = TypeVar("Result")
+
+
+class TokenScores(NamedTuple):
+    """Sentence i has the entries ``offsets[i]:offsets[i + 1]``, of which the last is its end."""
+
+    log_probs: np.ndarray
+    orders: np.ndarray  # of the longest n-gram found
+    unknown: np.ndarray
+    offsets: np.ndarray
+
+
+class Scored(NamedTuple):
+    """A block of sentences, each with its ``<s>`` at one of ``starts``, where the score is 0."""
+
+    stream: np.ndarray
+    starts: np.ndarray
+    scores: np.ndarray
+    orders: np.ndarray
+
+    def by_sentence(self) -> np.ndarray:
+        return np.add.reduceat(self.scores, self.starts)
+
+    def by_token(self) -> tuple[np.ndarray, ...]:
+        predicted = self.stream != START
+        columns = self.scores, self.orders, self.stream == UNKNOWN
+        lengths = np.diff(self.starts, append=len(self.stream)) - 1
+        return *(column[predicted] for column in columns), lengths
+
+    def totals(self, include_unknown: bool) -> np.ndarray:
+        """Each sentence's log probability and number of tokens."""
+        counted = (self.stream != START) & (include_unknown | (self.stream != UNKNOWN))
+        columns = np.where(counted, self.scores, 0), counted.astype(np.float64)
+        return np.column_stack([np.add.reduceat(column, self.starts) for column in columns])
+
+
+def word_ids(index: StringTable, text: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    """A literal ``<s>`` is never predicted, so it too is an unknown word."""
+    ids = index.find(text, spans)
+    ids[(ids == MISSING) | (ids == START)] = UNKNOWN
+    return ids
+
+
+def score_blocks(
+    tables: Tables,
+    index: StringTable,
+    blocks: Iterator[Block],
+    reduce: Callable[[Scored], Result],
+    progress: bool,
+) -> list[Result]:
+    """What ``reduce`` keeps of each block's scores."""
+    trie = tables.last_words, tables.log_probs, tables.backoffs, tables.children
+    with progress_bar(progress, "Scoring sentences") as advance:
+
+        def task(block: Block) -> Result:
+            text, spans, offsets = block()
+            stream = add_markers(word_ids(index, text, spans), offsets)
+            scores, orders = score_stream(stream, tables.order, *trie, tables.unseen_backoff)
+            starts = offsets[:-1] + np.arange(0, 2 * len(offsets) - 2, 2)
+            advance(len(starts))
+            return reduce(Scored(stream, starts, scores, orders))
+
+        return [result for wave in waves(blocks) for result in map_blocks(task, wave)]
