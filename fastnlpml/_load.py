@@ -27,6 +27,7 @@ CLASSES = {
         "SGDClassifier",
         "SGDRegressor",
     ),
+    "lm": ("NgramLM",),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "sequence": (
         "CRF",
