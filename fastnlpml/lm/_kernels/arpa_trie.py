@@ -1,0 +1,44 @@
+"""Placing many n-grams in a trie, one order at a time."""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import kernel
+
+
+@kernel
+def descend(
+    children: np.ndarray, last_words: np.ndarray, ngrams: np.ndarray, place: int, nodes: np.ndarray
+) -> None:
+    """Move each node to its child by word ``place`` of its row, or to -1, where it then stays."""
+    known_node, known_word, child = -1, -1, -1
+    for row in range(len(nodes)):
+        node, word = nodes[row], np.int64(ngrams[row, place])
+        if node < 0:
+            continue
+        if node != known_node or word != known_word:  # sorted files repeat their prefixes
+            known_node, known_word = node, word
+            first = np.int64(children[node])
+            size = np.int64(children[node + 1]) - first
+            while size > 1:
+                half = size >> 1
+                first += half * (last_words[np.uintp(first + half)] <= word)
+                size -= half
+            child = first if size and last_words[first] == word else -1
+        nodes[row] = child
+
+
+@kernel
+def group_by_parent(
+    parents: np.ndarray,
+    words: np.ndarray,
+    logs: np.ndarray,
+    cursors: np.ndarray,
+    out_words: np.ndarray,
+    out_logs: np.ndarray,
+) -> None:
+    """Copy each row to where its parent's cursor points, and advance that: a counting sort."""
+    for row in range(len(parents)):
+        to = cursors[parents[row]]
+        cursors[parents[row]] = to + 1
+        out_words[to] = words[row]
+        out_logs[to, 0], out_logs[to, 1] = logs[row, 0], logs[row, 1]
