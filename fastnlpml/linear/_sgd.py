@@ -16,6 +16,7 @@ from fastnlpml._runtime.random import fitting_seed
 from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.sparse import Matrix, Rows
 from fastnlpml.linear._kernels import sgd as kernels
+from fastnlpml.linear._solvers import shuffling
 from fastnlpml.linear._solvers.sgd import Descent, Goals, Model, Position, Rule
 
 # A loss's name, its kernel, and its knee: None stands for the parameter epsilon.
@@ -146,14 +147,23 @@ class StochasticGradient(Saveable):
             rows, held = _split(rows, share, strata, goals.row_weights, int(random.integers(2**32)))
             held_X = _picked(X, held)
 
-        descent, width = Descent(X, goals, rule, start), goals.class_weights.shape[1]
+        in_runs = False
+        if shuffle and isinstance(X, Rows) and shuffling.repays_a_copy(X):
+            in_runs, rows = True, random.permutation(rows)
+            descent = Descent(shuffling.rearranged(X, rows), goals.of_rows(rows), rule, start)
+        else:
+            descent = Descent(X, goals, rule, start)
+        width = goals.class_weights.shape[1]
         best, idle, has_stalled = np.full(width, np.inf), np.zeros(width), np.zeros(width, bool)
         curve, validation = [], []
         with progress_bar(
             check_flag(progress, "progress") or self.verbose > 0, "Fitting"
         ) as advance:
             for _ in range(max_iter):
-                values = descent.epoch(random.permutation(rows) if shuffle else rows)
+                if in_runs:
+                    values = descent.epoch(shuffling.shuffled_runs(len(rows), random))
+                else:
+                    values = descent.epoch(random.permutation(rows) if shuffle else rows)
                 curve.append(float(values[0].sum()))
                 advance(1)
                 if held is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastnlpml._runtime.sparse import Rows
+from fastnlpml._runtime.sparse import Rows, frozen
 from fastnlpml.linear import SGDClassifier
 from fastnlpml.linear._kernels import pairs, ridge, sgd
 from fastnlpml.linear._pairs import Pairs
@@ -104,3 +104,12 @@ def test_conjugate_step(lanes):
     )
     scalars[ridge.SIZE, 5:] = 0
     assert_equivalent(ridge.take_step, (SCORES, COSTS), vectors, scalars)
+
+
+@pytest.mark.parametrize("rows", [[3], [29, 3, 0, 0, 7]])
+def test_copy_rows(rows):
+    X = Rows.from_dense(DENSE)
+    indptr = np.concatenate([[0], np.cumsum(np.diff(X.indptr)[rows])])
+    out = np.zeros(indptr[-1], np.uint32), np.zeros(indptr[-1], np.float32)
+    starts = frozen(X.indptr[rows])
+    assert_equivalent(sgd.copy_rows, X.indices, X.data, starts, indptr, *out, 0, len(rows))

@@ -9,6 +9,7 @@ import fastnlpml
 from fastnlpml.classify import TextClassifier
 from fastnlpml.linear import SGDClassifier, SGDRegressor
 from fastnlpml.linear._solvers import sgd as solver
+from fastnlpml.linear._solvers import shuffling
 from fastnlpml.text import HashingVectorizer, TfidfVectorizer
 from tests.equivalence import on_each_thread_count
 
@@ -204,3 +205,29 @@ def test_a_sparsified_regressor_predicts_and_saves(tmp_path):
     assert 0 < model.coef_.nnz < 30
     np.testing.assert_array_equal(fastnlpml.load(tmp_path / "m").predict(X), expected)
     np.testing.assert_array_equal(model.densify().predict(X), expected)
+
+
+@pytest.mark.parametrize("n_rows", [1, 16, 100])
+def test_shuffled_runs_visit_each_row_once(n_rows):
+    order = shuffling.shuffled_runs(n_rows, np.random.default_rng(n_rows))
+    assert sorted(order) == list(range(n_rows))
+
+
+@pytest.mark.parametrize("kind", [SGDClassifier, SGDRegressor])
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_a_shuffled_copy_learns_as_well_from_rows_sorted_by_class(
+    kind, early_stopping, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((5000, 40), density=0.3, format="csr", rng=rng)
+    scores = X @ rng.normal(size=40)
+    X, y = X[np.argsort(scores)], (np.arange(5000) >= 2500).astype(int)
+    weights = 1.0 + y
+
+    def score():
+        model = kind(early_stopping=early_stopping, average=True).fit(X, y, sample_weight=weights)
+        return model.score(X, y)
+
+    plain = score()
+    monkeypatch.setattr(shuffling, "FEWEST_ENTRIES", 0)
+    assert plain != score() == pytest.approx(plain, abs=0.02)

@@ -197,3 +197,22 @@ def sweep(
         clock[LAG] += scale if is_averaging else 0.0
         clock[STEP] += 1
     return len(order)
+
+
+@kernel
+def copy_rows(
+    indices: NDArray,
+    data: NDArray,
+    starts: NDArray,
+    indptr: NDArray,
+    new_indices: NDArray,
+    new_data: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    """Fill rows of the matrix (indptr, new_indices, new_data), each from its place in `starts`."""
+    for row in range(first, last):
+        source, target = np.uint64(starts[row]), np.uint64(indptr[row])
+        for entry in range(np.uint64(indptr[row + 1]) - target):
+            new_indices[target + entry] = indices[source + entry]
+            new_data[target + entry] = data[source + entry]

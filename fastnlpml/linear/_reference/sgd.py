@@ -81,3 +81,19 @@ def sweep(
             biases[1] += biases[0]
         clock[names.STEP] += 1
     return len(order)
+
+
+def copy_rows(
+    indices: NDArray,
+    data: NDArray,
+    starts: NDArray,
+    indptr: NDArray,
+    new_indices: NDArray,
+    new_data: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    for row in range(first, last):
+        target = np.arange(indptr[row], indptr[row + 1])
+        source = target - indptr[row] + starts[row]
+        new_indices[target], new_data[target] = indices[source], data[source]

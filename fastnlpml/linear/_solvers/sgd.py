@@ -40,6 +40,10 @@ class Goals(NamedTuple):
     row_weights: NDArray
     class_weights: NDArray  # (2, width): of the rows outside and inside each score's class
 
+    def of_rows(self, rows: NDArray) -> "Goals":
+        values = self.values[rows] if len(self.values) else self.values
+        return Goals(values, self.members.take(rows, 1), self.row_weights[rows], self.class_weights)
+
 
 class Model(NamedTuple):
     weights: NDArray  # (n_features, width)
