@@ -37,7 +37,7 @@ def evaluate(
     header: options.Header = None,
     quoting: options.Quoting = None,
 ) -> None:
-    """Score a model on labelled data, with confidence intervals."""
+    """Score a model on held-out data, with confidence intervals."""
     plan = options.resampling(resamples, confidence, method, seed)
     parameters = options.parse_settings(settings)
     if not metric and (parameters or positive is not None):
@@ -50,13 +50,18 @@ def evaluate(
 
     task, fitted, notes = open_task(model)
     names = [name.lower() for name in metric or ()]
+    source = Source(data, text, label, format, encoding, delimiter, header, quoting)
+    if task.NAME == "lm":
+        if set(names) - {"perplexity"} or parameters or positive is not None:
+            raise ValueError("A language model has one metric, perplexity, which takes no options.")
+        write_lines(task.evaluate(fitted, notes, source, plan, as_json))
+        return
     for name in names:
         if scoring.kind_of(name) not in task.KINDS:
             raise ValueError(
                 f"--metric {name} cannot score a {type(fitted).__name__}. Use one of "
                 f"{scoring.names_of(*task.KINDS)}."
             )
-    source = Source(data, text, label, format, encoding, delimiter, header, quoting)
     gold, outputs = task.answers(fitted, notes, source, set(map(scoring.kind_of, names)))
     kind, report, scores = task.KINDS[0], None, {}
     classes = distinct(gold) | distinct(outputs[kind])

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 from fastnlpml.cli.columns import read_columns
@@ -33,7 +34,7 @@ def read_items(
         if all(map(_is_blank, items[shortest:])):
             del items[shortest:]  # empty lines that an editor left at the end
         if len(items) != len(gold):
-            is_column = kind in ("labels", "numbers", "probabilities")
+            is_column = kind in ("labels", "numbers", "probabilities", "sentences")
             advice = " If it has a header, name its column with --label or --predicted."
             advice *= is_column and abs(len(items) - len(gold)) == 1
             raise ValueError(
@@ -41,6 +42,10 @@ def read_items(
                 f"{len(items):,}. Give each file one for every {noun}, in the same order.{advice}"
             )
 
+    if kind == "sentences":  # as in `evaluate`, an empty line is none
+        gold, *outputs = (
+            [*compress(side, (count is not None for count in gold))] for side in (gold, *outputs)
+        )
     if kind == "translations":
         return [*map(list, zip(*references, strict=True))], outputs, None
     if kind == "probabilities":
@@ -57,7 +62,7 @@ def read_items(
 
 
 def _is_blank(item: Any) -> bool:
-    return item == [] or (isinstance(item, str) and not item.strip())
+    return item in ([], None) or (isinstance(item, str) and not item.strip())
 
 
 def _cells(source: Source) -> list[Any]:
@@ -124,6 +129,19 @@ def _number(cell: Any) -> float:
 
 def _numbers(source: Source) -> list[Any]:
     return _parsed(source, _number, "a number such as 0.5. For a table, name the column")
+
+
+def _token_counts(source: Source) -> list[Any]:
+    """The counts as given, or else each line's words and its end. An empty line has None."""
+    if source.is_table() or all(re.fullmatch(r"\s*[-+.\deE]+\s*", line) for line in source.top()):
+        return _numbers(source)
+    return [len(words) + 1 if (words := line.split()) else None for line in source.lines()]
+
+
+def _log_probabilities(source: Source) -> list[Any]:
+    if source.label is None and "".join(source.top()[:1]).startswith('{"log_probability"'):
+        source.label, source.format = "log_probability", "jsonl"
+    return _numbers(source)
 
 
 def _probabilities(source: Source) -> list[Any]:
@@ -216,6 +234,7 @@ _READERS: dict[str, tuple[Callable[[Source], list[Any]], Callable[[Source], list
     "labels": (_labels, _labels),
     "probabilities": (_labels, _probabilities),
     "numbers": (_numbers, _numbers),
+    "sentences": (_token_counts, _log_probabilities),
     "tags": (_tagged, _tagged),
     "words": (_words, _words),
     "translations": (_translations, _translations),

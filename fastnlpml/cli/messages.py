@@ -14,6 +14,8 @@ _FLAGS = {
     **{name: f"--{name} " for name in ("text", "label", "format", "encoding", "delimiter")},
     **{name: f"--{name} " for name in ("test", "method", "positive")},
     **{name: f"--set {name}=" for name in ("average", "scheme", "labels", "tokenize")},
+    **{name: f"--set {name}=" for name in ("order", "smoothing")},
+    "strategy": "--generate ",
     "n_resamples": "--resamples ",
 }
 _PLACEHOLDERS = {"text": "COLUMN", "label": "COLUMN", "delimiter": "CHARACTER"}

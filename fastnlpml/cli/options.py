@@ -13,7 +13,9 @@ class Method(StrEnum):
     percentile = "percentile"
 
 
-Model = Annotated[str, Argument(metavar="MODEL", help="A file from train, or from model.save.")]
+Model = Annotated[
+    str, Argument(metavar="MODEL", help="A file from train or model.save, or an ARPA file.")
+]
 Data = Annotated[
     str, Argument(metavar="DATA", help="A file, folder, quoted glob or URL; - for standard input.")
 ]

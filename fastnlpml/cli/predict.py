@@ -1,12 +1,19 @@
 """``fastnlpml predict``."""
 
 import sys
+from enum import StrEnum
 from typing import Annotated
 
 from typer import Option
 
 from fastnlpml.cli import options
 from fastnlpml.cli.console import write_lines
+
+
+class Strategy(StrEnum):
+    greedy = "greedy"
+    beam = "beam"
+    sample = "sample"
 
 
 def predict(
@@ -20,6 +27,17 @@ def predict(
         int,
         Option(min=1, max=10**9, metavar="N", help="Texts or sentences between two writes."),
     ] = 2000,
+    generate: Annotated[
+        Strategy | None,
+        Option(help="For a language model: continue each line, in place of scoring it."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="An option of --generate, such as top_p=0.9."),
+    ] = None,
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, metavar="N", help="For --generate sample.")
+    ] = 0,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
     delimiter: options.Delimiter = None,
@@ -27,19 +45,30 @@ def predict(
     quoting: options.Quoting = None,
 ) -> None:
     """Print a model's predictions, one a line, as the data is read."""
+    parameters = options.parse_settings(settings)
+    if parameters and not generate:
+        raise ValueError("--set gives the options of --generate. Pass that too, or drop --set.")
+
     from fastnlpml._runtime.progress import progress_bar
     from fastnlpml.cli.source import Source
     from fastnlpml.cli.tasks.choice import open_task
 
     task, fitted, notes = open_task(model)
+    if generate and task.NAME != "lm":
+        raise ValueError(f"--generate needs a language model; {model} is of --task {task.NAME}.")
     source = Source(data, text, None, format, encoding, delimiter, header, quoting)
     is_typed = data == "-" and sys.stdin is not None and sys.stdin.isatty()
     if is_typed and format is None:
         source.format = "lines"
     if data == "-" and (is_typed or batch_size == 1) and source.format in ("lines", "jsonl"):
         source.line_by_line, batch_size = True, 1
+    if generate:
+        plan = task.generation(generate.value, parameters, seed)
+        batches = task.generate(fitted, notes, source, batch_size, as_json, plan)
+    else:
+        batches = task.predict(fitted, notes, source, batch_size, as_json)
     # On one terminal, the bar would be drawn over the predictions.
     with progress_bar(not (is_typed or sys.stdout.isatty()), "Predicting") as advance:
-        for lines in task.predict(fitted, notes, source, batch_size, as_json):
+        for lines in batches:
             write_lines(lines)
             advance(len(lines))

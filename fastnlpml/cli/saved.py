@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 import sys
 import tempfile
 from contextlib import suppress
@@ -14,6 +15,7 @@ import numpy as np
 import fastnlpml
 from fastnlpml._runtime.model_file import read_model_file
 from fastnlpml._runtime.saving import write_model
+from fastnlpml.io._sources import find_sources, opened
 
 _NOTES = "command_line"  # an array of JSON bytes, to which the model does not refer
 
@@ -53,12 +55,34 @@ def _is_read_as(target: Path, name: str) -> bool:
     return False
 
 
+def is_named_arpa(path: str) -> bool:
+    return re.search(r"\.arpa(\.(gz|bz2|xz))?$", path, re.IGNORECASE) is not None
+
+
+def _is_arpa(path: str) -> bool:
+    """By its name, or by the line that starts one: other tools often write ``NAME.lm``."""
+    if is_named_arpa(path):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with suppress(ValueError), opened(find_sources(path)[0]) as file:  # load will say what is wrong
+        return re.search(rb"(?m)^(\xef\xbb\xbf)?\\data\\\s", file.read(4096)) is not None
+    return False
+
+
 def save_model(model: Any, path: str, notes: dict[str, Any]) -> None:
+    if is_named_arpa(path):
+        model.to_arpa(path)
+        return
     write_model(model, path, {_NOTES: np.frombuffer(json.dumps(notes).encode(), np.uint8)})
 
 
 def open_model(path: str) -> tuple[Any, dict[str, Any]]:
     """The model, and its notes: none if Python saved it."""
+    if _is_arpa(path):
+        from fastnlpml.lm import NgramLM
+
+        return NgramLM.from_arpa(path), {}
     model = fastnlpml.load(path)
     written = read_model_file(path, verify=False)[1].get(_NOTES)
     notes = {} if written is None else json.loads(written.tobytes())

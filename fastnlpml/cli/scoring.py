@@ -11,7 +11,8 @@ _OF_ONE_CLASS = ("f1", "precision", "recall", "specificity", "npv", "sensitivity
 _KINDS = {
     "labels": ("accuracy", "macro_f1", "micro_f1", "weighted_f1", "mcc", *_OF_ONE_CLASS),
     "probabilities": ("log_loss", "roc_auc"),
-    "numbers": ("mse", "mae", "pearson", "spearman", "perplexity"),
+    "numbers": ("mse", "mae", "pearson", "spearman"),
+    "sentences": ("perplexity",),
     "tags": ("span_f1", "span_precision", "span_recall", "token_accuracy"),
     "words": ("segmentation_f1",),
     "translations": ("bleu", "chrf"),

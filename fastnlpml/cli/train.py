@@ -15,6 +15,7 @@ class Task(StrEnum):
     classify = "classify"
     tag = "tag"
     segment = "segment"
+    lm = "lm"
 
 
 class Classifier(StrEnum):
@@ -32,7 +33,15 @@ _TASK_OF = {"classifier": "classify", "tagger": "tag", "features": "tag", "user_
 
 def train(
     data: options.Data,
-    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The file to save.")],
+    output: Annotated[
+        str,
+        Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="The file to save. A language model may go to NAME.arpa.",
+        ),
+    ],
     task: Annotated[Task, Option(help="What to learn.")] = Task.classify,
     text: options.Text = None,
     label: options.Label = None,
@@ -53,7 +62,7 @@ def train(
     ] = None,
     settings: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="A parameter, such as min_df=2 or c2=0.1."),
+        Option("--set", metavar="NAME=VALUE", help="A parameter, such as min_df=2 or order=3."),
     ] = None,
     format: options.Format = None,
     encoding: options.Encoding = "utf-8",
@@ -61,7 +70,7 @@ def train(
     header: options.Header = None,
     quoting: options.Quoting = None,
 ) -> None:
-    """Train a classifier, tagger or word segmenter, and save it."""
+    """Train a classifier, tagger, word segmenter or language model, and save it."""
     started = time.perf_counter()
     given = dict(zip(_TASK_OF, (classifier, tagger, features, user_words), strict=True))
     choices = {name: str(value) for name, value in given.items() if value is not None}
@@ -70,9 +79,13 @@ def train(
             raise ValueError(f"--{name.replace('_', '-')} goes with --task {_TASK_OF[name]}.")
     parameters = options.parse_settings(settings)
 
-    from fastnlpml.cli.saved import check_output, save_model
+    from fastnlpml.cli.saved import check_output, is_named_arpa, save_model
     from fastnlpml.cli.source import Source
 
+    if is_named_arpa(output) and task != Task.lm:
+        raise ValueError(f"{output} names an ARPA file, which goes with --task lm.")
+    if is_named_arpa(output) and parameters.get("unit") == "character":
+        raise ValueError("An ARPA file would be read back as a model of words. Drop its .arpa.")
     check_output(output, [name for name in (data, features, user_words) if name])
     source = Source(data, text, label, format, encoding, delimiter, header, quoting)
     learner = import_module(f"fastnlpml.cli.tasks.{task}")

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import chisquare
 
-from fastnlpml.lm import beam_search
+from fastnlpml.lm import NgramLM, beam_search
 from fastnlpml.lm._generation import generate
 
 END, N_TOKENS = 0, 4
@@ -225,3 +225,23 @@ def test_what_a_step_returns_is_checked(answer, message):
 def test_bad_options_are_named(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         generate(**{"step": random_model(0)} | options)
+
+
+def test_an_ngram_model_finds_and_samples_the_sentences_that_it_scores():
+    lm = NgramLM(order=3, smoothing="witten_bell").fit(["a b b", "a b b", "b a", "a", "b b a b"])
+    space = [list(words) for n in range(5) for words in itertools.product("ab", repeat=n)]
+    scores = lm.score_tokens(space)
+    logs = [part[:4] for part in np.split(scores.log_probs, scores.offsets[1:-1])]
+    for penalty in (0, 1):
+        best = space[np.argmax([one.sum() / len(one) ** penalty for one in logs])]
+        options = {"beam_width": len(space), "max_length": 4, "length_penalty": penalty}
+        assert lm.generate([], strategy="beam", **options) == best
+
+    options = {"strategy": "sample", "max_length": 1, "random_state": np.random.default_rng(0)}
+    counts, following = (
+        Counter(lm.generate("a", **options) for _ in range(1000)),
+        dict(lm.next_words("a")),
+    )
+    weights = np.array([following[word] for word in ("a", "b", "</s>")])
+    observed = [counts[word] for word in ("a", "b", "")]
+    assert chisquare(observed, 1000 * weights / weights.sum()).pvalue > 0.001

@@ -1,1 +1,4 @@
-"""What `train`, `predict` and `evaluate` do for each task. The modules have the same functions."""
+"""What `train`, `predict` and `evaluate` do for each task.
+
+Each module has `train` and `predict`, and `answers` to be scored or an `evaluate` of its own.
+"""
