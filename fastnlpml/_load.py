@@ -46,6 +46,7 @@ CLASSES = {
         "TfidfTransformer",
         "TfidfVectorizer",
     ),
+    "words": ("WordClusters",),
 }
 
 
