@@ -46,7 +46,7 @@ CLASSES = {
         "TfidfTransformer",
         "TfidfVectorizer",
     ),
-    "words": ("WordClusters",),
+    "words": ("WordClusters", "WordVectors"),
 }
 
 
