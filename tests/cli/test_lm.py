@@ -89,6 +89,12 @@ def test_every_form_of_the_text_gives_one_model(train, write, monkeypatch, name,
     assert fastnlpml.load("model").score_samples(TEST) == pytest.approx(expected)
 
 
+def test_a_folder_gives_the_lines_of_its_files(run, train, write):
+    write("books/one.txt", TRAIN[:100]), write("books/two.txt", TRAIN[100:])
+    assert "on 300 sentences" in train(data="books").err
+    assert len(run("predict", "model", "books").lines) == 300
+
+
 @pytest.mark.parametrize(
     ("output", "renamed"), [("a.arpa", "a.arpa"), ("a.arpa", "a.lm"), ("a.arpa.gz", "a.lm.gz")]
 )
@@ -130,6 +136,7 @@ def test_mistakes_are_named(run, write, train, model):
     assert "has no sentences" in train(data=write("blank.txt", ["", " "])).error
     assert "has no sentences" in run("evaluate", "model", write("empty.txt", "")).error
     assert run("predict", "model", "empty.txt").lines == []
+    assert "means nothing" in run("evaluate", "model", "-", *QUICK, stdin="wörd1").err
     assert "Drop --label" in train("--label", "y").error
     assert "order must be" in train("--set", "order=9").error
     assert "model of words" in train("--set", "unit=character", output="a.arpa").error

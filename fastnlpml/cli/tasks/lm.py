@@ -1,6 +1,7 @@
 """An n-gram language model of a sentence a line."""
 
 import inspect
+import os
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
@@ -12,10 +13,12 @@ from fastnlpml.cli.columns import read_columns
 from fastnlpml.cli.console import counted, json_line, note, printable
 from fastnlpml.cli.source import Source
 from fastnlpml.cli.tasks.settings import apply_settings
+from fastnlpml.io._lines import split_lines
 from fastnlpml.lm import NgramLM
 
 NAME = "lm"
 BATCH_SIZE = 20_000
+FILES_AT_ONCE = 20
 
 
 def train(source: Source, settings: dict[str, Any]) -> tuple[NgramLM, dict[str, str], str]:
@@ -47,7 +50,9 @@ def _texts(source: Source, batch_size: int, notes: dict[str, str]) -> Iterator[l
         return
     if not (source.text or source.format or source.is_table()):
         source.format = "lines"  # tabs in them are white space
-    yield from source.texts(batch_size, notes)
+    is_folder = os.path.isdir(source.path)  # whose texts are whole files
+    for texts in source.texts(min(batch_size, FILES_AT_ONCE) if is_folder else batch_size, notes):
+        yield [line for text in texts for line in split_lines(text) or [""]] if is_folder else texts
 
 
 def _sentences(source: Source, notes: dict[str, str], activity: str) -> Iterator[list[str]]:
@@ -129,6 +134,8 @@ def evaluate(
         )
     batches = _sentences(source, notes, "Scoring")
     totals = np.concatenate([_totals(model, batch) for batch in batches if batch])
+    if len(totals) == 1:
+        note(f"{source.name} has one sentence, so the interval means nothing. Write one a line.")
     counts, logs, known_counts, known_logs = totals.T
     n_tokens, n_unknown = int(counts.sum()), int((counts - known_counts).sum())
     items = {"perplexity": (counts, logs)}
