@@ -25,11 +25,12 @@ from fastnlpml.lm._kernels.counting import (
 )
 from fastnlpml.lm._tables import END, MARKERS, MAX_NGRAMS, START, UNKNOWN
 from fastnlpml.text._analyzer import Block
-from fastnlpml.text._codes import MISSING
+from fastnlpml.text._codes import GAP, MISSING
 from fastnlpml.text._strings import Strings, StringTable
 
 MAX_TOKENS = 2**32 - 1
 _STEP = 1 << 21  # rows between returns to Python
+_PIECE = 1 << 17  # words that a table makes room for at once
 _FULLEST = 0.7  # share of the slots in use at which they grow
 
 Streams = tuple[np.ndarray, np.ndarray]  # a block's word ids, and the node that ends at each
@@ -101,6 +102,13 @@ class _NgramCounter:
 
     def read(self, streams: Streams) -> Streams:
         stream, shorter = streams
+        nodes = np.full(len(stream), GAP, np.uint32)
+        for first in range(0, len(stream) - 1, _PIECE):  # one sentence may be very long
+            piece = slice(first, first + _PIECE + 1)  # its first word is only a context
+            nodes[piece][1:] = self._count(stream[piece], shorter[piece])[1:]
+        return stream, nodes
+
+    def _count(self, stream: np.ndarray, shorter: np.ndarray) -> np.ndarray:
         most = self.size + len(stream)
         if most > len(self._rows):
             rows = np.empty((2 * most, 4), np.uint32)
@@ -113,7 +121,7 @@ class _NgramCounter:
                 move_slots(self._slots[part], slots)
             self._slots = slots
         nodes, self.size = count_ngrams(self._slots, self._rows, self.size, stream, shorter)
-        return stream, nodes
+        return nodes
 
     def close(self) -> None:
         del self._slots

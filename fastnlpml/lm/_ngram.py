@@ -65,7 +65,7 @@ class NgramLM(Saveable, BaseEstimator):
     >>> lm.next_words("the", k=1)[0][0]
     'cat'
     >>> round(lm.perplexity(["the cat sat"]), 2)
-    1.67
+    1.75
     """
 
     def __init__(
@@ -116,7 +116,7 @@ class NgramLM(Saveable, BaseEstimator):
     def _take(self, tables: Tables, unit: str, discounts: np.ndarray | None) -> Self:
         self._tables, self._unit, self.discounts_ = tables, unit, discounts
         self._index = StringTable(tables.words)
-        vars(self).pop("vocabulary_", None)
+        self.__dict__.pop("vocabulary_", None)
         return self
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -17,6 +17,8 @@ from fastnlpml.text._strings import StringTable
 
 Result = TypeVar("Result")
 
+_PIECE = 1 << 20  # words between returns to Python
+
 
 class TokenScores(NamedTuple):
     """Sentence i has the entries ``offsets[i]:offsets[i + 1]``, of which the last is its end."""
@@ -58,6 +60,18 @@ def word_ids(index: StringTable, text: np.ndarray, spans: np.ndarray) -> np.ndar
     return ids
 
 
+def _score(tables: Tables, stream: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    trie = tables.last_words, tables.log_probs, tables.backoffs, tables.children
+    scores, orders = np.empty(len(stream)), np.empty(len(stream), np.uint8)
+    for first in range(0, len(stream), _PIECE):  # one sentence may be very long
+        last, overlap = first + _PIECE, min(first, tables.order - 1)
+        found = score_stream(
+            stream[first - overlap : last], tables.order, *trie, tables.unseen_backoff
+        )
+        scores[first:last], orders[first:last] = (column[overlap:] for column in found)
+    return scores, orders
+
+
 def score_blocks(
     tables: Tables,
     index: StringTable,
@@ -66,13 +80,12 @@ def score_blocks(
     progress: bool,
 ) -> list[Result]:
     """What ``reduce`` keeps of each block's scores."""
-    trie = tables.last_words, tables.log_probs, tables.backoffs, tables.children
     with progress_bar(progress, "Scoring sentences") as advance:
 
         def task(block: Block) -> Result:
             text, spans, offsets = block()
             stream = add_markers(word_ids(index, text, spans), offsets)
-            scores, orders = score_stream(stream, tables.order, *trie, tables.unseen_backoff)
+            scores, orders = _score(tables, stream)
             starts = offsets[:-1] + np.arange(0, 2 * len(offsets) - 2, 2)
             advance(len(starts))
             return reduce(Scored(stream, starts, scores, orders))

@@ -14,7 +14,7 @@ from fastnlpml.text._strings import Strings
 
 SMOOTHINGS = ("kneser_ney", "witten_bell", "add_alpha", "stupid_backoff")
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
-_LOG_STUPID_BACKOFF = math.log(0.4)
+_STUPID_BACKOFF = 0.4
 _BLOCK = 1 << 16
 
 
@@ -48,7 +48,7 @@ def estimate(
         np.empty(starts[-1], np.float32),
         np.empty(starts[-2], np.float32),
         np.full(starts[-2] + 1, starts[-1], np.uint32),
-        _LOG_STUPID_BACKOFF if is_stupid else 0.0,
+        math.log(_STUPID_BACKOFF) if is_stupid else 0.0,
     )
     probs = np.array([1 / n_outcomes], np.float32)
     for n, level in enumerate(levels):
@@ -56,6 +56,8 @@ def estimate(
         probs, weights = _smooth(level, counts[n], kept[n], lower, discounts[n], per_type, constant)
         own = slice(starts[n], starts[n + 1])
         tables.last_words[own] = _where(kept[n], level.words)
+        if is_stupid:
+            weights[:] = _STUPID_BACKOFF
         if n == 0:
             probs[START] = 1
         _log(_where(kept[n], probs), tables.log_probs[own])
@@ -65,8 +67,6 @@ def estimate(
             children = children if kept[n].all() else offsets_from(kept[n])[children]
             tables.children[contexts] = _where(kept[n - 1], children) + np.uint32(starts[n])
     tables.log_probs[START] = -np.inf
-    if is_stupid:
-        tables.backoffs[:] = _LOG_STUPID_BACKOFF
     return tables, discounts[:, 1:].copy()
 
 

@@ -57,10 +57,11 @@ def count_ngrams(
     """
     nodes, last = np.empty(len(stream), np.uint32), len(stream) - 1
     for at in range(len(stream)):
-        far = np.uintp(min(at + _AHEAD, last))
-        prefetch(slots, _home(slots, _tag(shorter[far - _ONE], stream[far])))
+        if at + _AHEAD <= last:
+            far = np.uintp(at + _AHEAD)
+            prefetch(slots, _home(slots, _tag(shorter[far - _ONE], stream[far])))
         word = stream[at]
-        if word == START or shorter[np.uintp(at - 1)] == GAP:
+        if at == 0 or word == START or shorter[np.uintp(at - 1)] == GAP:
             nodes[at] = GAP
             continue
         prefix = shorter[np.uintp(at - 1)]

@@ -1,7 +1,7 @@
 """Scoring a stream of words in the trie.
 
-All places move up one order together. Their searches are then independent, so the memory that each
-needs can be asked for ahead of it.
+All places move up one order together, and bisect their contexts' children in step. Each loop's
+reads are then independent and no branch waits for them, so their cache misses overlap.
 """
 
 import numpy as np
@@ -11,20 +11,26 @@ from fastnlpml._runtime.machine import prefetch
 from fastnlpml.lm._tables import START
 from fastnlpml.text._codes import GAP, MISSING
 
-_AHEAD = 12
+_TILE = 512  # searches in step
+_PLACE, _FIRST, _SIZE, _WORD = range(4)
 _ONE = np.uintp(1)
 
 
 @inline
-def _child(last_words: np.ndarray, first: np.uintp, size: np.uintp, word: int) -> np.uint32:
-    """Bisect ``size`` siblings with no branch on their words."""
-    if size == 0:
-        return np.uint32(MISSING)
-    while size > _ONE:
-        half = size >> _ONE
-        first += half & np.uintp((np.int64(last_words[first + half]) - np.int64(word) - 1) >> 63)
-        size -= half
-    return np.uint32(first) if last_words[first] == word else np.uint32(MISSING)
+def _bisect(last_words: np.ndarray, searches: np.ndarray, pending: np.ndarray, n: np.uintp) -> None:
+    """Narrow the first n pending searches to one node each: the last whose word is not too high."""
+    while n:
+        n_before, n = n, np.uintp(0)
+        for at in range(n_before):
+            search = pending[at]
+            first, size = np.int64(searches[search, _FIRST]), np.int64(searches[search, _SIZE])
+            half = size >> 1
+            excess = np.int64(last_words[np.uintp(first + half)]) - searches[search, _WORD]
+            first, size = first + (half & (excess - 1) >> 63), size - half
+            searches[search, _FIRST], searches[search, _SIZE] = first, size
+            prefetch(last_words, first + (size >> 1))
+            pending[n] = search
+            n += np.uintp(size > 1)
 
 
 @kernel
@@ -39,39 +45,41 @@ def score_stream(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each word's log probability, and the order of the n-gram that gave it. Both are 0 at START.
 
-    The stream begins with START, and every sentence in it does.
+    No context reaches back past a START, or past the stream's first word.
     """
     size = len(stream)
     scores, orders = np.empty(size, np.float64), np.empty(size, np.uint8)
     # The node that ends at each place: MISSING if there is none, GAP if the sentence is too short.
     nodes = np.empty(size, np.uint32)
+    searches, pending = np.empty((_TILE, 4), np.uint32), np.empty(_TILE, np.uint32)
     for at in range(size):
         nodes[at] = word = stream[at]
         scores[at], orders[at] = (0.0 if word == START else log_probs[word]), word != START
     for n in range(2, order + 1):
-        context = np.uint32(GAP)
-        for at in range(size):
-            far = nodes[np.uintp(min(at + 2 * _AHEAD, size - 1))]
-            near = nodes[np.uintp(min(at + _AHEAD, size - 1))]
-            if far < GAP:
-                prefetch(children, far)
-                prefetch(backoffs, far)
-            if near < len(backoffs):
-                prefetch(last_words, children[near])
-                prefetch(log_probs, children[near])
-            node = context
-            if stream[at] == START:
-                node = np.uint32(GAP)
-            elif context == MISSING:
-                scores[at] += unseen_backoff
-            elif context != GAP:
-                first = np.uintp(children[context])
-                node = _child(
-                    last_words, first, np.uintp(children[context + _ONE]) - first, stream[at]
-                )
-                if node != MISSING and not np.isnan(log_probs[node]):
-                    scores[at], orders[at] = log_probs[node], n
-                else:
-                    scores[at] += backoffs[context]
-            context, nodes[at] = nodes[at], node
+        before = np.uint32(GAP)
+        for tile in range(0, size, _TILE):
+            n_searches = n_pending = np.uintp(0)
+            for at in range(np.uintp(tile), np.uintp(min(tile + _TILE, size))):
+                context, before = (np.uint32(GAP) if stream[at] == START else before), nodes[at]
+                nodes[at] = GAP if context == GAP else MISSING
+                scores[at] += unseen_backoff * (context == MISSING)
+                searches[n_searches, _PLACE], searches[n_searches, _FIRST] = at, context
+                searches[n_searches, _WORD] = stream[at]
+                n_searches += np.uintp(context < GAP)
+                prefetch(children, context * (context < GAP))
+            for search in range(n_searches):
+                context = searches[search, _FIRST]
+                first, last = children[context], children[context + _ONE]
+                searches[search, _FIRST], searches[search, _SIZE] = first, last - first
+                scores[searches[search, _PLACE]] += backoffs[context]
+                prefetch(last_words, (first + last) >> 1)
+                pending[n_pending] = search
+                n_pending += np.uintp(last - first > 1)
+            _bisect(last_words, searches, pending, n_pending)
+            for search in range(n_searches):
+                place, node = searches[search, _PLACE], searches[search, _FIRST]
+                if searches[search, _SIZE] and last_words[node] == searches[search, _WORD]:
+                    nodes[place] = node
+                    if not np.isnan(log_probs[node]):
+                        scores[place], orders[place] = log_probs[node], n
     return scores, orders

@@ -1,0 +1,85 @@
+"""Training n-gram models beside NLTK's counting, and scoring beside KenLM."""
+
+import pickle
+from itertools import chain, repeat
+
+import numpy as np
+import pytest
+from nltk.lm import NgramCounter
+from nltk.lm.preprocessing import padded_everygram_pipeline
+
+from benchmarks.lm.test_arpa import sentences
+from fastnlpml.lm import NgramLM
+
+
+@pytest.mark.parametrize("order", [3, 5])
+def test_quality(job, order):
+    train, test = sentences("train"), sentences("test")
+    job(
+        f"Train Kneser-Ney, order {order}, Penn Treebank: perplexity and size",
+        ours=lambda: NgramLM(order).fit(train),
+        check=None,
+        quality={
+            "test perplexity": lambda model: model.perplexity(test),
+            # A pickle has all that the model holds, its index of words included.
+            "n-grams per kB": lambda model: 1000 * sum(model.n_ngrams_) / len(pickle.dumps(model)),
+        },
+    )
+
+
+def test_training(job):
+    train = sentences("train")
+
+    def same_bigrams(model, counter):
+        # NLTK pads with several markers at each end, which adds <s> <s> and </s> </s>.
+        return model.n_ngrams_[1] + 2 == sum(map(len, counter[2].values()))
+
+    def count_with_nltk():
+        return NgramCounter(padded_everygram_pipeline(5, [line.split() for line in train])[0])
+
+    job(
+        "Train Kneser-Ney, order 5, Penn Treebank",
+        ours=lambda: NgramLM(5).fit(train),
+        peers={"nltk NgramCounter, counting alone": count_with_nltk},
+        check=same_bigrams,
+    )
+
+
+def test_scoring(job, tmp_path):
+    kenlm = pytest.importorskip("kenlm")
+    train = sentences("train")
+    model = NgramLM(5).fit(train)
+    model.to_arpa(tmp_path / "model.arpa")
+    peer, n_tokens = (
+        kenlm.Model(str(tmp_path / "model.arpa")),
+        model.perplexity_items(train)[0].sum(),
+    )
+    job(
+        "Score the training text from strings, order 5, Penn Treebank",
+        ours=lambda: model.score_samples(train),
+        peers={"kenlm": lambda: np.log(10) * np.array(list(map(peer.score, train)))},
+        check=lambda ours, theirs: np.testing.assert_allclose(ours, theirs, rtol=1e-5),
+        quality={"perplexity": lambda scores: np.exp(-scores.sum() / n_tokens)},
+    )
+
+
+@pytest.mark.filterwarnings("ignore:The counts at order")
+def test_ten_times_the_tokens(job):
+    train = sentences("train")
+    job(
+        "Train order 5 on a stream of ten copies: the same n-grams",
+        ours=lambda: NgramLM(5).fit(chain.from_iterable(repeat(train, 10))),
+        check=None,
+        quality={"millions of n-grams": lambda model: sum(model.n_ngrams_) / 1e6},
+    )
+
+
+def test_ten_times_the_ngrams(job):
+    rows = [line.split() for line in sentences("train")]
+    copies = [" ".join(f"{word}{copy}" for word in row) for copy in range(10) for row in rows]
+    job(
+        "Train order 5 on ten copies, each with its own words: ten times the n-grams",
+        ours=lambda: NgramLM(5).fit(iter(copies)),
+        check=None,
+        quality={"millions of n-grams": lambda model: sum(model.n_ngrams_) / 1e6},
+    )
