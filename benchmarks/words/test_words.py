@@ -1,0 +1,54 @@
+"""Word vectors and clusters."""
+
+import functools
+
+import numpy as np
+from gensim.models import Word2Vec
+
+from benchmarks import data
+from fastnlpml._runtime.pool import thread_count
+from fastnlpml.text import Corpus
+from fastnlpml.words import WordClusters, WordVectors
+from tests import corpora
+from tests.words.words_data import penn_treebank, spearman
+
+JUDGEMENTS = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
+
+
+def test_vectors(job):
+    texts = data.labelled("imdb", "train").texts
+    tokens = list(Corpus.from_texts(texts))  # the peer is spared the tokenising
+    quality = {name: functools.partial(spearman, file) for name, file in JUDGEMENTS.items()}
+    job(
+        "`WordVectors(dim=100)`, IMDB train",
+        ours=lambda: WordVectors(dim=100).fit(texts),
+        peers={"gensim skip-gram": lambda: Word2Vec(tokens, sg=1, workers=thread_count()).wv},
+        check=lambda ours, theirs: set(ours.words_) == set(theirs.index_to_key),
+        quality=quality if corpora.available() else {},
+    )
+
+
+def sentences(split):
+    if corpora.available():
+        return penn_treebank(split)
+    rows = data.markov_sentences({"train": 42_068, "test": 3_761}[split], 21, 44, split).sentences
+    return list(map(" ".join, rows))
+
+
+def test_clusters(job):
+    train, test = sentences("train"), sentences("test")
+    by_rank = WordClusters(100, max_iter=0).fit(train).perplexity(test)
+
+    model = WordClusters(100).fit(train)
+    assert (np.diff(model.log_likelihoods_) >= 0).all()
+    assert model.perplexity(test) < by_rank
+    job(
+        "`WordClusters(n_clusters=100)`, Penn Treebank",
+        ours=lambda: WordClusters(100).fit(train),
+        reference=lambda: WordClusters(10, min_count=3, max_iter=1).fit(train[:300]),
+        check=lambda ours, reference: ours.to_dict() == reference.to_dict(),
+        quality={
+            "held-out perplexity": lambda model: model.perplexity(test),
+            "perplexity of classes by frequency rank": lambda _: by_rank,
+        },
+    )

@@ -1,0 +1,93 @@
+"""The exchange algorithm: each word in turn moves to the class that suits it best.
+
+With f(n) = n·ln(n), the log-likelihood of a class bigram model is a constant plus
+the sum of f(pairs[c, d]) over pairs of classes, less twice the sum of f(totals[c]) over classes.
+"""
+
+import numpy as np
+
+from fastnlpml._runtime.jit import inline, kernel, subroutine
+
+
+@inline
+def _f(n: int, table: np.ndarray) -> float:
+    return table[np.uintp(n)] if n < len(table) else n * np.log(n)
+
+
+@subroutine
+def _gather(
+    neighbours: tuple, word: int, classes: np.ndarray, sums: np.ndarray, seen: np.ndarray
+) -> tuple[int, int]:
+    """Count a word's neighbours by class. Return how many classes, and how often it is its own."""
+    indptr, others, counts = neighbours
+    n_seen, repeats = 0, 0
+    for entry in range(indptr[word], indptr[word + 1]):
+        if others[entry] == word:
+            repeats = counts[entry]
+        else:
+            label = classes[others[entry]]
+            seen[n_seen] = label
+            n_seen += sums[label] == 0
+            sums[label] += counts[entry]
+    return n_seen, repeats
+
+
+@kernel
+def exchange_words(
+    following: tuple,
+    preceding: tuple,
+    frequencies: np.ndarray,
+    classes: np.ndarray,
+    pairs: np.ndarray,
+    totals: np.ndarray,
+    table: np.ndarray,
+    n_clusters: int,
+    margin: float,
+    first: int,
+    last: int,
+) -> int:
+    """Move the words first <= w < last among the first ``n_clusters`` classes; count the moves.
+
+    ``following`` and ``preceding`` are CSR arrays of positive bigram counts. ``pairs[0][c, d]``
+    counts class d after c, ``pairs[1]`` is its transpose, and ``table[n]`` is f(n). A class must
+    beat the best so far by ``margin``, so rounding never moves a word.
+    """
+    sums, seen = np.zeros((2, len(totals)), np.int64), np.zeros((2, len(totals) + 1), np.int64)
+    after, before, gains, n_moves = sums[0], sums[1], np.empty(n_clusters), 0
+    for word in range(first, last):
+        n_after, repeats = _gather(following, word, classes, after, seen[0])
+        n_before, _ = _gather(preceding, word, classes, before, seen[1])
+        best = old = classes[word]
+        for sign in (-1, 1):  # take the word out of its class, then put it into the best
+            for side in range(2):
+                for at in range(n_before if side else n_after):
+                    other = seen[side, at]
+                    pairs[side, best, other] += sign * sums[side, other]
+                    pairs[1 - side, other, best] += sign * sums[side, other]
+                pairs[side, best, best] += sign * repeats
+            totals[best] += sign * frequencies[word]
+            if sign > 0:
+                break
+            for c in range(n_clusters):
+                # The cell (c, c) grows from both sides at once; the loop below counts them apart.
+                n, total = pairs[0, c, c], totals[c]
+                gains[c] = 2 * (_f(total, table) - _f(total + frequencies[word], table))
+                if repeats or (after[c] and before[c]):
+                    gains[c] += _f(n + after[c] + before[c] + repeats, table) + _f(n, table)
+                    gains[c] -= _f(n + after[c], table) + _f(n + before[c], table)
+            for side in range(2):
+                for at in range(n_before if side else n_after):
+                    other = np.uintp(seen[side, at])
+                    count, flipped = sums[side, other], np.uintp(1 - side)
+                    for cell in range(np.uintp(n_clusters)):
+                        n = pairs[flipped, other, cell]
+                        gains[cell] += _f(n + count, table) - _f(n, table)
+            for c in range(n_clusters):
+                if gains[c] > gains[best] + margin:
+                    best = c
+        classes[word] = best
+        n_moves += best != old
+        for side in range(2):
+            for at in range(n_before if side else n_after):
+                sums[side, seen[side, at]] = 0
+    return n_moves

@@ -1,0 +1,1 @@
+"""The kernels for word clusters and vectors, in plain NumPy."""

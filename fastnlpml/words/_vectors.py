@@ -1,0 +1,180 @@
+"""Word vectors from counts."""
+
+import os
+from typing import Any, Self
+
+import fsspec
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fastnlpml._runtime.checks import check_flag, check_integer, check_number
+from fastnlpml._runtime.random import fitting_seed
+from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml.text._saved import strings_state
+from fastnlpml.text._strings import Strings
+from fastnlpml.words._ppmi import ppmi, thinned
+from fastnlpml.words._svd import left_singular_vectors
+from fastnlpml.words._tokens import check_enough_words, rank_words, read_corpus, read_words
+
+MAX_DIM = 1024
+MAX_WINDOW = 1000
+
+
+class WordVectors(Saveable, BaseEstimator):
+    """A unit vector for each word, from a truncated SVD of its PPMI with the words near it.
+
+    Parameters
+    ----------
+    dim : int
+    window : int
+        Words up to this far to either side are counted, with weights that fall linearly.
+    min_count : int
+        Rarer words are removed from the texts.
+    subsample : float or None
+        A word with a larger share f of the tokens is kept at the rate √(subsample / f).
+    power : float
+        The singular vectors are scaled by their values to this power, from 0 to 1.
+    n_iter : int
+        Rounds of subspace iteration. More come closer to the exact SVD.
+    tokenizer : {None, "words", "whitespace"}
+        How strings are cut, as in `CountVectorizer`.
+    lowercase : bool
+    random_state : int, optional
+
+    Attributes
+    ----------
+    words_ : tuple of str
+        The most frequent first.
+    vectors_ : ndarray of shape (n_words, dim)
+    singular_values_ : ndarray of shape (dim,)
+
+    Examples
+    --------
+    >>> texts = ["the cat purrs", "the kitten purrs", "one van stops", "one bus stops"]
+    >>> vectors = WordVectors(dim=6, min_count=1, subsample=None).fit(texts)
+    >>> vectors.most_similar("cat", k=1)[0][0], round(vectors.similarity("van", "bus"), 3)
+    ('kitten', 1.0)
+    """
+
+    words_: tuple[str, ...]
+    _index: tuple[Any, dict[str, int]] | None = None
+
+    def __init__(
+        self,
+        dim: int = 100,
+        *,
+        window: int = 5,
+        min_count: int = 5,
+        subsample: float | None = 1e-3,
+        power: float = 0.5,
+        n_iter: int = 5,
+        tokenizer: str | None = None,
+        lowercase: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self.dim = dim
+        self.window = window
+        self.min_count = min_count
+        self.subsample = subsample
+        self.power = power
+        self.n_iter = n_iter
+        self.tokenizer = tokenizer
+        self.lowercase = lowercase
+        self.random_state = random_state
+
+    def fit(self, texts: Any, y: Any = None, *, progress: bool = False) -> Self:
+        """Learn from strings, lists of tokens or a `Corpus`. No window crosses between texts."""
+        dim = check_integer(self.dim, "dim", 1, MAX_DIM)
+        window = check_integer(self.window, "window", 1, MAX_WINDOW)
+        power = check_number(self.power, "power", 0, 1)
+        n_iter, progress = check_integer(self.n_iter, "n_iter", 1), check_flag(progress, "progress")
+        if self.subsample is not None:
+            check_number(self.subsample, "subsample, if not None,", 0, 1, strict=True)
+        rng = np.random.default_rng(fitting_seed(self.random_state))
+        corpus = read_corpus(texts, self.tokenizer, self.lowercase, progress)
+        ranked, lowered = rank_words(corpus, self.min_count), corpus.lowercase
+        check_enough_words(ranked, "dim", dim, self.min_count)
+        words, tokens = tuple(ranked.words), thinned(ranked, self.subsample, rng)
+        del corpus, ranked
+        matrix = ppmi(*tokens, len(words), window, progress)
+        if not len(matrix.data):
+            raise ValueError(
+                "No two words occur together more often than by chance. Pass more text, with "
+                "several words in each item, or subsample=None."
+            )
+        vectors, values = left_singular_vectors(matrix, dim, n_iter, rng, progress)
+        vectors *= (values**power * (values > 1e-6 * values[0])).astype(np.float32)
+        # What is left of a word that these dimensions miss is rounding, and has no direction.
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+        vectors /= np.where(lengths > 1e-6 * lengths.max(), lengths, np.inf)[:, None]
+        vectors *= np.where(vectors.max(axis=0) < -vectors.min(axis=0), -1, 1).astype(np.float32)
+        self.words_, self.vectors_, self.singular_values_ = words, vectors, values
+        self._lowered = lowered
+        return self
+
+    def __contains__(self, word: Any) -> bool:
+        """Whether the word has a vector."""
+        rows = self._rows()
+        return isinstance(word, str) and (word.lower() if self._lowered else word) in rows
+
+    def similarity(self, a: str, b: str) -> float:
+        """The cosine between two words' vectors. An unknown word is a ``KeyError``."""
+        first, second = self._row(a), self._row(b)
+        return float(np.clip(self.vectors_[first] @ self.vectors_[second], -1, 1))
+
+    def most_similar(self, word: str, *, k: int = 10) -> list[tuple[str, float]]:
+        """The ``k`` other words with the highest cosine, and that cosine, the highest first."""
+        row = self._row(word)
+        k = min(check_integer(k, "k", 1), len(self.words_) - 1)
+        cosines = np.clip(self.vectors_ @ self.vectors_[row], -1, 1)
+        cosines[row] = -np.inf
+        near = np.flatnonzero(cosines >= np.partition(cosines, -k)[-k])
+        near = near[np.argsort(-cosines[near], kind="stable")[:k]]
+        return [(self.words_[at], float(cosines[at])) for at in near]
+
+    def to_dict(self) -> dict[str, np.ndarray]:
+        """A copy of each word's vector, as `sequence.Templates` takes ``word_vectors``."""
+        return dict(zip(self._rows(), self.vectors_.copy(), strict=True))
+
+    def to_word2vec(self, path: Any) -> None:
+        """Write word2vec's text format in UTF-8, compressed if named .gz, .bz2 or .xz."""
+        words = list(self._rows())
+        for word in words:
+            if word.split() != [word] or word.encode(errors="replace").decode() != word:
+                raise ValueError(
+                    f"The word2vec format cannot hold the word {word!r:.60}, which is empty or has "
+                    "whitespace or a lone surrogate. Mend such tokens before fitting, or use save."
+                )
+        line = "%s" + " %.9g" * self.vectors_.shape[1] + "\n"  # nine digits restore a float32
+        with fsspec.open(os.fspath(path), "wb", compression="infer", expand=False) as file:
+            file.write("{} {}\n".format(*self.vectors_.shape).encode())
+            for word, vector in zip(words, self.vectors_, strict=True):
+                file.write((line % (word, *vector.tolist())).encode())
+
+    def _rows(self) -> dict[str, int]:
+        check_is_fitted(self)
+        if self._index is None or self._index[0] is not self.words_:
+            self._index = self.words_, {word: row for row, word in enumerate(self.words_)}
+        return self._index[1]
+
+    def _row(self, word: str) -> int:
+        if word not in self:
+            raise KeyError(
+                f"{word!r:.60} has no vector: it was not a token at least min_count times. "
+                "Test for that with `word in vectors`."
+            )
+        return self._rows()[word.lower() if self._lowered else word]
+
+    def _saved_state(self) -> dict[str, Any]:
+        return {
+            "words": strings_state(Strings.of(self.words_)),
+            "vectors": self.vectors_,
+            "singular_values": self.singular_values_,
+            "lowered": self._lowered,
+        }
+
+    def _restore(self, state: Record) -> None:
+        self.words_, self._lowered = read_words(state), state.value("lowered", bool)
+        self.vectors_ = state.array("vectors", np.float32, len(self.words_), None)
+        self.singular_values_ = state.array("singular_values", np.float64, self.vectors_.shape[1])

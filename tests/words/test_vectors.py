@@ -1,0 +1,119 @@
+import functools
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
+
+from fastnlpml.words import WordVectors, _contexts, _ppmi
+from fastnlpml.words._tokens import rank_words, read_corpus
+from tests.equivalence import on_each_thread_count
+from tests.words.words_data import planted
+
+
+@functools.cache
+def fitted():
+    return WordVectors(5, window=1).fit(planted(4000)[0])
+
+
+def exact(sentences, words, window, dim):
+    """Cosines and singular values, from dense counts and a full SVD."""
+    index, counts = {word: at for at, word in enumerate(words)}, np.zeros((len(words),) * 2)
+    for sentence in sentences:
+        ids = [index[word] for word in sentence if word in index]
+        for distance in range(1, window + 1):
+            np.add.at(counts, (ids[:-distance], ids[distance:]), window + 1 - distance)
+    counts += counts.T
+    contexts = counts.sum(axis=0) ** 0.75
+    ratios = counts / counts.sum(axis=1, keepdims=True) / (contexts / contexts.sum())
+    left, values, _ = np.linalg.svd(np.log(np.maximum(ratios, 1)))
+    vectors = left[:, :dim] * values[:dim] ** 0.5
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors @ vectors.T, values[:dim]
+
+
+@pytest.mark.parametrize(("n_words", "n_iter"), [(30, 1), (150, 25)])
+def test_equal_to_a_dense_svd_of_the_textbook_matrix(n_words, n_iter, monkeypatch):
+    monkeypatch.setattr(_contexts, "_PAIRS_PER_BLOCK", 64 * n_words)
+    sentences = planted(1000, n_words=n_words)[0]
+    model = WordVectors(10, window=3, subsample=None, n_iter=n_iter).fit(sentences)
+    cosines, values = exact(sentences, model.words_, 3, 10)
+    np.testing.assert_allclose(model.singular_values_, values, rtol=1e-4)
+    np.testing.assert_allclose(model.vectors_ @ model.vectors_.T, cosines, atol=2e-3)
+
+
+def test_a_matrix_of_low_rank_gives_zeros_in_the_spare_dimensions():
+    model = WordVectors(10, min_count=1, subsample=None).fit([f"hub w{n}" for n in range(600)])
+    assert model.similarity("w1", "w2") == pytest.approx(1, abs=1e-4)
+    assert model.similarity("w1", "hub") == pytest.approx(0, abs=1e-3)
+    assert not model.vectors_[:, 2:].any()
+
+
+def test_subsampling_keeps_the_stated_share_and_each_texts_tokens(monkeypatch):
+    monkeypatch.setattr(_ppmi, "_TOKENS_PER_BLOCK", 1001)
+    texts = [["the"] * 99 + [f"w{n // 2}"] for n in range(200)]
+    ranked = rank_words(read_corpus([[], *texts, ["rare"]], None, True, False), 2)
+    ids, offsets = _ppmi.thinned(ranked, 0.01, np.random.default_rng(0))
+    assert np.mean(ids == 0) * len(ids) == pytest.approx(19_800 * 0.1, rel=0.1)
+    assert [ranked.words[at] for at in ids[offsets[2:-1] - 1]] == [text[-1] for text in texts]
+    assert (offsets[1], offsets[-2], offsets[-1]) == (0, len(ids), len(ids))
+
+
+def test_neighbours_share_a_planted_class():
+    label, model = dict(zip(*map(np.ravel, planted(4000)), strict=True)), fitted()
+    for word in model.words_[::50]:
+        others, cosines = zip(*model.most_similar(word.upper(), k=5), strict=True)
+        assert {label[other] for other in others} == {label[word]}
+        every = sorted(model.similarity(word, other) for other in model.words_ if other != word)
+        assert cosines == pytest.approx(every[:-6:-1], abs=1e-6)
+    assert len(model.most_similar("w1", k=10**6)) == len(model.words_) - 1
+
+
+def test_same_bits_on_any_threads_and_after_pickling(monkeypatch):
+    monkeypatch.setattr(_contexts, "_PAIRS_PER_BLOCK", 5000)
+    first, *others = on_each_thread_count(lambda: WordVectors(8).fit(planted(4000)[0]))
+    for other in [*others, pickle.loads(pickle.dumps(first))]:
+        np.testing.assert_array_equal(other.vectors_, first.vectors_)
+
+
+@pytest.mark.parametrize("name", ["vectors.txt", "vectors*.txt.gz"])
+def test_gensim_reads_the_file(name, tmp_path):
+    models = pytest.importorskip("gensim.models")
+    model = WordVectors(3, min_count=1, subsample=None).fit([["猫", "naïve", "%s"], ["猫", "b"]])
+    model.to_word2vec(tmp_path / name)
+    theirs = models.KeyedVectors.load_word2vec_format(str(tmp_path / name))
+    assert tuple(theirs.index_to_key) == model.words_
+    np.testing.assert_array_equal(theirs.vectors, model.vectors_)
+
+
+@pytest.mark.parametrize("word", ["new york", "", "a\n", "\ud800"])
+def test_a_word_that_the_format_cannot_hold_is_refused(word, tmp_path):
+    model = WordVectors(1, min_count=1, subsample=None).fit([[word, "b"]])
+    with pytest.raises(ValueError, match="cannot hold the word"):
+        model.to_word2vec(tmp_path / "vectors.txt")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "dim is 100, but only 0 distinct words reach min_count=5"),
+        ({"dim": 1, "min_count": 1}, "No two words occur together"),
+        ({"window": 0}, "window"),
+        ({"subsample": 0}, "subsample"),
+        ({"power": 2}, "power"),
+        ({"tokenizer": "spaces"}, "tokenizer"),
+    ],
+)
+def test_bad_settings(settings, message):
+    with pytest.raises(ValueError, match=message):
+        WordVectors(**settings).fit(["one", "two"])
+
+
+def test_unknown_words():
+    assert "w1" in fitted()
+    assert "nowhere" not in fitted()
+    with pytest.raises(KeyError, match="'nowhere' has no vector"):
+        fitted().similarity("w1", "nowhere")
+    with pytest.raises(NotFittedError):
+        WordVectors().most_similar("w1")
