@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from fastnlpml.lm import _arpa_writing
+from fastnlpml.lm import NgramLM, _arpa_writing
 from fastnlpml.lm._arpa import read_arpa, write_arpa
 from fastnlpml.lm._tables import MARKERS, START
 from fastnlpml.text._strings import Strings
@@ -124,3 +124,24 @@ def test_bad_paths(small, tmp_path):
             write_arpa(small, tmp_path / name)
     with pytest.raises(TypeError, match="local file"):
         write_arpa(small, io.BytesIO())
+
+
+@pytest.mark.parametrize("unit", ["word", "character"])
+@pytest.mark.parametrize("smoothing", ["kneser_ney", "witten_bell", "add_alpha"])
+@pytest.mark.parametrize("order", [1, 4])
+@pytest.mark.filterwarnings("ignore:.*discount")
+def test_a_fitted_model_scores_the_same_from_its_file(path, order, smoothing, unit):
+    model = NgramLM(order, smoothing, unit=unit).fit(["the cat sat", "a café sat", "the cat"])
+    model.to_arpa(path)
+    again, unseen = NgramLM.from_arpa(path, unit=unit), ["the cat sat", "a dog\tsat on", ""]
+    np.testing.assert_array_equal(again.score_samples(unseen), model.score_samples(unseen))
+
+
+@pytest.mark.parametrize("order", [3, 5, 8])
+def test_the_batched_scorer_follows_a_file_with_gaps(path, order):
+    entries = arpa_data.random_entries(order, order)
+    path.write_text(arpa_data.text_of(entries, order))
+    sentences = [[word for word in ngram if len(word) == 1] for ngram in entries]
+    sentences += arpa_data.sentences_over("abcz", 4)
+    scores = NgramLM.from_arpa(path).score_samples(list(map(" ".join, sentences))) / np.log(10)
+    np.testing.assert_allclose(scores, [defined_score(entries, s) for s in sentences], rtol=1e-6)

@@ -3,6 +3,9 @@
 import numpy as np
 
 from fastnlpml._runtime.jit import kernel
+from fastnlpml._runtime.machine import prefetch
+
+_AHEAD = 12  # rows: far enough to hide a cache miss
 
 
 @kernel
@@ -12,6 +15,9 @@ def descend(
     """Move each node to its child by word ``place`` of its row, or to -1, where it then stays."""
     known_node, known_word, child = -1, -1, -1
     for row in range(len(nodes)):
+        if row + 2 * _AHEAD < len(nodes):
+            prefetch(children, nodes[row + 2 * _AHEAD])
+            prefetch(last_words, children[max(nodes[row + _AHEAD], 0)])
         node, word = nodes[row], np.int64(ngrams[row, place])
         if node < 0:
             continue
