@@ -7,7 +7,7 @@ back in block order. That is what makes every result the same at any thread coun
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -25,6 +25,7 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 
 _chosen: ContextVar[int | None] = ContextVar("fastnlpml_threads", default=None)
+_interrupted: ContextVar[threading.Event | None] = ContextVar("fastnlpml_interrupt", default=None)
 
 
 @cache
@@ -74,24 +75,34 @@ def threads(n: int) -> Iterator[None]:
         _chosen.reset(token)
 
 
+def check_interrupt() -> None:
+    """Pass Ctrl-C on to a task on the pool, since Python raises it in the main thread alone."""
+    if (interrupted := _interrupted.get()) and interrupted.is_set():
+        raise KeyboardInterrupt
+
+
 def map_blocks(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """``[task(item) for item in items]``, on the pool.
 
     The calling thread works too, so it sees Ctrl-C after each of its blocks. After a failure no
     further block starts, and the error of the earliest failed block is raised. Calls nested inside
-    a task run on that task's thread.
+    a task run on that task's thread, and see Ctrl-C after each of their own blocks.
     """
     blocks = list(items)
-    if len(blocks) < 2 or (n_threads := min(thread_count(), len(blocks))) < 2:
-        return [task(block) for block in blocks]
-
     results: list[Any] = [None] * len(blocks)
+    if len(blocks) < 2 or (n_threads := min(thread_count(), len(blocks))) < 2:
+        for index, block in enumerate(blocks):
+            check_interrupt()
+            results[index] = task(block)
+        return results
+
     failures: dict[int, Exception] = {}
     unclaimed, lock, stop = iter(range(len(blocks))), threading.Lock(), threading.Event()
 
     def work() -> None:
         with threads(1):
             while not stop.is_set():
+                check_interrupt()
                 with lock:
                     index = next(unclaimed, None)
                 if index is None:
@@ -102,21 +113,31 @@ def map_blocks(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
                     failures[index] = error
                     stop.set()
 
-    helpers = []
+    def help_out() -> None:
+        token = _interrupted.set(interrupted)
+        try:
+            work()
+        finally:
+            _interrupted.reset(token)
+
+    helpers, interrupted = [], threading.Event()
     try:
         try:
             for _ in range(n_threads - 1):
-                helpers.append(_executor().submit(work))
+                helpers.append(_executor().submit(help_out))
         except RuntimeError as error:
             # Once the main thread has ended, executors take no work and the caller does it all.
             if "shutdown" not in str(error):
                 raise
         work()
-    finally:
-        stop.set()
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+    except BaseException:
+        stop.set()
+        interrupted.set()
+        wait([helper for helper in helpers if not helper.cancel()])
+        raise
     if failures:
         raise failures[min(failures)]
     return results

@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from fastnlpml._runtime.pool import check_interrupt
+
 
 @contextmanager
 def progress_bar(
@@ -11,7 +13,7 @@ def progress_bar(
 ) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar by so many steps. Any thread may call it."""
     if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
-        yield lambda steps: None
+        yield lambda steps: check_interrupt()
         return
 
     from rich.console import Console
@@ -22,4 +24,9 @@ def progress_bar(
     console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(description), total=total)
-        yield lambda steps: bar.advance(task, steps)
+
+        def advance(steps: int) -> None:
+            check_interrupt()
+            bar.advance(task, steps)
+
+        yield advance

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import fastnlpml
 from fastnlpml._runtime.pool import map_blocks, map_ranges, ranges_by_size, thread_count
+from fastnlpml._runtime.progress import progress_bar
 from tests.equivalence import on_each_thread_count
 
 
@@ -110,6 +111,32 @@ def test_ctrl_c_stops_the_work_and_leaves_none_running():
     finally:
         signal.signal(signal.SIGINT, previous)
     assert len(finished) == len(started) < 4000
+
+
+@pytest.mark.parametrize("through", ["blocks", "progress"])
+def test_ctrl_c_reaches_a_long_task_on_another_thread(through):
+    caller, begun, steps = threading.current_thread(), threading.Event(), []
+
+    def step(_):
+        begun.set()
+        steps.append(time.sleep(0.002))
+
+    def task(_):
+        if threading.current_thread() is caller:
+            begun.wait()
+            raise KeyboardInterrupt
+        if through == "blocks":
+            map_blocks(step, range(5000))
+        with progress_bar(False, "") as advance:
+            for index in range(5000):
+                step(index)
+                advance(1)
+
+    with fastnlpml.threads(2):
+        with pytest.raises(KeyboardInterrupt):
+            map_blocks(task, range(2))
+        assert len(steps) < 4000
+        assert map_blocks(lambda n: sum(map_blocks(int, range(n))), [3, 4] * 50) == [3, 6] * 50
 
 
 def test_a_nested_call_stays_on_its_thread():
