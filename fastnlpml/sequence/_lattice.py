@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastnlpml._runtime.memory import aligned_zeros
 from fastnlpml.sequence._kernels.forward_backward import SMALL, label_marginals
 from fastnlpml.sequence._kernels.lattice_rows import LANES
 from fastnlpml.sequence._kernels.n_best import ranked_paths
@@ -16,7 +17,6 @@ from fastnlpml.sequence._kernels.viterbi import (
 )
 
 MAX_N_BEST_BYTES = 4 * 2**30  # which also keeps the numbers of the search's entries in int32
-_CACHE_LINE = 8  # in float64s
 
 
 class Factors(NamedTuple):
@@ -31,9 +31,8 @@ class Factors(NamedTuple):
 def padded(values: np.ndarray, n_rows: int, fill: float) -> np.ndarray:
     """A copy of a matrix with ``n_rows`` rows, each of them whole vectors on whole cache lines."""
     width = -(-values.shape[1] // LANES) * LANES
-    buffer = np.full(n_rows * width + _CACHE_LINE, fill)
-    skip = -(buffer.ctypes.data // buffer.itemsize) % _CACHE_LINE
-    table = buffer[skip : skip + n_rows * width].reshape(n_rows, width)
+    table = aligned_zeros((n_rows, width))
+    table.fill(fill)
     table[: len(values), : values.shape[1]] = values
     return table
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastnlpml._runtime.memory import aligned_zeros
 from fastnlpml._runtime.pool import ranges_by_size
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.classify._neural._arrays import Bags, Dropout, Layer, Network, Step
 from fastnlpml.classify._neural._kernels import learn_labels, learn_pairs
-from fastnlpml.classify._neural._steps import LANES
 
 MOST_WEIGHTS = 2**32  # 16 GiB
 _PRODUCTS_PER_CALL = 1 << 25  # some tens of milliseconds
@@ -90,9 +90,8 @@ def _new_network(
 
     # The hidden layer keeps a vector's length, on average.
     first = layer(hidden, dim, math.sqrt(dim / (hidden or dim)))
-    room = np.zeros(n_terms * dim + LANES, np.float32)  # for rows to start on cache lines
-    embeddings = room[-room.ctypes.data // room.itemsize % LANES :][: n_terms * dim]
-    return Network(embeddings.reshape(n_terms, dim), first, layer(n_classes, hidden or dim, 1))
+    embeddings = aligned_zeros((n_terms, dim), np.float32)
+    return Network(embeddings, first, layer(n_classes, hidden or dim, 1))
 
 
 def _descend(

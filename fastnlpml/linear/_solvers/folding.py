@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastnlpml._runtime import pool
+from fastnlpml._runtime.memory import aligned_zeros
 from fastnlpml._runtime.sparse import ENTRIES_PER_BLOCK, Rows, row_blocks
 from fastnlpml.linear._kernels import folding as kernels
 from fastnlpml.linear._kernels.dual import LOOKAHEAD
 
 _FREQUENT = 32
-_CACHE_LINE = 64
 
 
 class FoldedRows(NamedTuple):
@@ -58,9 +58,7 @@ class Folding:
         Rows of several classes are padded to whole vectors, and aligned with the cache's lines.
         """
         shape = (len(self._shared) + 1, 1 if width == 1 else -(-width // multiple) * multiple)
-        space = np.zeros(shape[0] * shape[1] + _CACHE_LINE // 4, np.float32)
-        start = -space.ctypes.data % _CACHE_LINE // 4
-        weights = space[start : start + shape[0] * shape[1]].reshape(shape)
+        weights = aligned_zeros(shape, np.float32)
         if initial is not None:
             weights[1:, :width] = initial[self._shared]
         return weights

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastnlpml._runtime import pool
+from fastnlpml._runtime.memory import aligned_zeros
 from fastnlpml._runtime.sparse import ENTRIES_PER_BLOCK, Matrix, Rows, frozen
 from fastnlpml.linear._kernels.row_lanes import LANES
 
@@ -38,9 +39,6 @@ def lanes_for(n_scores: int) -> int:
     return 1 if n_scores == 1 else LANES
 
 
-def aligned_zeros(size: int) -> NDArray:
+def lane_zeros(size: int) -> NDArray:
     """At least `size` zeros, in whole cache lines."""
-    size += -size % LANES
-    spare = np.zeros(size + LANES)
-    start = -spare.ctypes.data // spare.itemsize % LANES
-    return spare[start : start + size]
+    return aligned_zeros(size + -size % LANES)

@@ -10,7 +10,7 @@ from fastnlpml._runtime import pool, sparse
 from fastnlpml._runtime.sparse import Matrix, Rows
 from fastnlpml.linear._kernels.ridge import add_curvature, add_moments, take_step
 from fastnlpml.linear._solvers.explicit_step import Factor
-from fastnlpml.linear._solvers.lanes import aligned_zeros, lane_groups, lane_rows, lanes_for
+from fastnlpml.linear._solvers.lanes import lane_groups, lane_rows, lane_zeros, lanes_for
 
 _LARGEST_FACTOR = 2048  # rows of a matrix that is factored whole
 _VALUES_PER_BLOCK = 1 << 19
@@ -151,11 +151,11 @@ class _System:
         pulls = costs[:, None] * targets
         residual = sparse.transposed_product(X, pulls) - np.outer(self.means, pulls.sum(axis=0))
         steered = residual / (self._diagonal[:, None] + alphas)
-        direction, weights = (aligned_zeros(residual.size)[: residual.size] for _ in range(2))
+        direction, weights = (lane_zeros(residual.size)[: residual.size] for _ in range(2))
         direction[:], shift[:] = steered.ravel(), np.einsum("j,jk->k", self.means, steered)
         size[:], squares[:] = _dots(residual, steered), _dots(residual, residual)
         start, least_size = _dots(pulls, targets), _ROUNDING * size
-        space = {block: aligned_zeros(residual.size + lanes) for block in self._blocks}
+        space = {block: lane_zeros(residual.size + lanes) for block in self._blocks}
 
         def block_sums(block: tuple[int, int]) -> NDArray:
             flat = space[block][: residual.size + lanes]

@@ -11,7 +11,7 @@ from fastnlpml._runtime import pool
 from fastnlpml._runtime.sparse import ENTRIES_PER_BLOCK, Matrix
 from fastnlpml.linear._kernels import sgd as kernels
 from fastnlpml.linear._kernels.row_lanes import LANES
-from fastnlpml.linear._solvers.lanes import aligned_zeros, lane_groups, lane_rows, lanes_for
+from fastnlpml.linear._solvers.lanes import lane_groups, lane_rows, lane_zeros, lanes_for
 
 _WORK_PER_CALL = 1 << 23  # in entries, of which a row's own work counts as the next
 _WORK_PER_ROW = 32
@@ -75,9 +75,7 @@ class _Group:
             own_weights,
         )
         size = n_features * self._lanes
-        weights, sums, paid = (
-            aligned_zeros(size * bool(used)) for used in (1, rule.average, rule.l1)
-        )
+        weights, sums, paid = (lane_zeros(size * bool(used)) for used in (1, rule.average, rule.l1))
         biases = np.zeros((2, self._width))
         self._state = (weights, sums, paid, biases, np.array([start.step, 1.0, 0.0, 0.0]))
         if start.last is not None:
