@@ -7,50 +7,68 @@ __version__ = "0.1.0"
 
 # Names resolve on first use, so that importing the package loads no dependency.
 _PACKAGES = (
+    "align",
     "classify",
     "distributed",
+    "extract",
     "io",
     "linear",
+    "lm",
     "metrics",
     "naive_bayes",
+    "parse",
     "plots",
+    "retrieve",
     "selection",
     "sequence",
     "stats",
     "text",
+    "words",
 )
 _FUNCTIONS = {"load": "_load", "threads": "_runtime.pool", "warm_up": "_warm_up"}
 
 __all__ = [
+    "align",
     "classify",
     "distributed",
+    "extract",
     "io",
     "linear",
+    "lm",
     "load",
     "metrics",
     "naive_bayes",
+    "parse",
     "plots",
+    "retrieve",
     "selection",
     "sequence",
     "stats",
     "text",
     "threads",
     "warm_up",
+    "words",
 ]
 
 if _typing.TYPE_CHECKING:
     from fastnlpml import (
+        align,
         classify,
         distributed,
+        extract,
         io,
         linear,
+        lm,
         metrics,
         naive_bayes,
+        parse,
         plots,
+        retrieve,
         selection,
         sequence,
         stats,
         text,
+        words,
     )
     from fastnlpml._load import load
     from fastnlpml._runtime.pool import threads

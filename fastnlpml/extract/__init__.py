@@ -1,0 +1,1 @@
+"""Keywords, collocations and entity spans."""

@@ -1,0 +1,1 @@
+"""Searching texts, and the similarity of pairs."""
