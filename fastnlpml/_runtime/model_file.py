@@ -4,15 +4,13 @@ import json
 import math
 import mmap
 import os
-import shutil
-import uuid
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fastnlpml._runtime.pool import map_ranges
+from fastnlpml._runtime.replacing import replacing
 
 FORMAT, VERSION = "fastnlpml", 1
 MAX_HEADER = 100_000_000  # bytes: the limit of safetensors itself
@@ -26,37 +24,22 @@ _CHECKSUM_KEY, _BLANK = b'"checksum":"', "0" * 8
 
 
 def write_model_file(path: Any, document: Any, arrays: dict[str, np.ndarray]) -> None:
-    """Write beside the path and then rename, so that it holds the old file or the new, whole."""
+    """The path holds the old file until the new one is whole."""
     from safetensors import SafetensorError
     from safetensors.numpy import save_file
 
-    target = Path(os.path.realpath(os.path.expanduser(path)))
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a regular file. Name a file to save the model in.")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save {path}: there is no folder {target.parent}.")
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     metadata = {"format": FORMAT, "format_version": str(VERSION), "model": text, "checksum": _BLANK}
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.touch()
-        mode = draft.stat().st_mode
-        save_file(arrays, draft, metadata)
+    with replacing(path) as draft:
+        try:
+            save_file(arrays, draft, metadata)
+        except SafetensorError as error:
+            raise OSError(f"Cannot save {path}: {error}") from error
         with draft.open("r+b") as file:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 place, checksum = _checksum(content, _header_end(content))
             file.seek(place)
             file.write(checksum.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        draft.chmod(mode)
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except SafetensorError as error:
-        raise OSError(f"Cannot save {path}: {error}") from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def read_model_file(path: Any, verify: bool) -> tuple[Any, dict[str, np.ndarray]]:

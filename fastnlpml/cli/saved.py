@@ -56,7 +56,20 @@ def _is_read_as(target: Path, name: str) -> bool:
 
 
 def is_named_arpa(path: str) -> bool:
-    return re.search(r"\.arpa(\.(gz|bz2|xz))?$", path, re.IGNORECASE) is not None
+    return re.search(r"(?i)\.arpa(\.(gz|bz2|xz|lz4|lzma|zip|zst))?$", path) is not None
+
+
+def check_arpa_output(output: str, task: str, parameters: dict[str, Any]) -> None:
+    """Raise before training, unless the model can be written as ARPA and read back."""
+    from fastnlpml.lm._arpa_writing import compressor_for
+
+    if task != "lm":
+        raise ValueError(f"{output} names an ARPA file, which goes with --task lm.")
+    if parameters.get("unit") == "character":
+        raise ValueError("An ARPA file would be read back as a model of words. Drop its .arpa.")
+    if parameters.get("smoothing") == "stupid_backoff":
+        raise ValueError("An ARPA file cannot hold stupid backoff. Drop its .arpa.")
+    compressor_for(output)
 
 
 def _is_arpa(path: str) -> bool:

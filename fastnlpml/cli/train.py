@@ -79,13 +79,11 @@ def train(
             raise ValueError(f"--{name.replace('_', '-')} goes with --task {_TASK_OF[name]}.")
     parameters = options.parse_settings(settings)
 
-    from fastnlpml.cli.saved import check_output, is_named_arpa, save_model
+    from fastnlpml.cli.saved import check_arpa_output, check_output, is_named_arpa, save_model
     from fastnlpml.cli.source import Source
 
-    if is_named_arpa(output) and task != Task.lm:
-        raise ValueError(f"{output} names an ARPA file, which goes with --task lm.")
-    if is_named_arpa(output) and parameters.get("unit") == "character":
-        raise ValueError("An ARPA file would be read back as a model of words. Drop its .arpa.")
+    if is_named_arpa(output):
+        check_arpa_output(output, task, parameters)
     check_output(output, [name for name in (data, features, user_words) if name])
     source = Source(data, text, label, format, encoding, delimiter, header, quoting)
     learner = import_module(f"fastnlpml.cli.tasks.{task}")

@@ -5,18 +5,16 @@ import gzip
 import lzma
 import math
 import os
-import shutil
-import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from fastnlpml._runtime.pool import map_blocks
 from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.replacing import replacing
 from fastnlpml.lm._arpa_words import spelled_for_file
 from fastnlpml.lm._kernels.arpa_text import NUMBER_BYTES, format_lines
 from fastnlpml.lm._kernels.arpa_trie import descend
@@ -35,6 +33,14 @@ _COMPRESSORS: dict[str, Callable[[Any], Any]] = {
 _OTHER_COMPRESSIONS = (".lz4", ".lzma", ".zip", ".zst")
 
 
+def compressor_for(path: str | os.PathLike[str]) -> Callable[[Any], Any]:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must name a local file; got {type(path).__name__}.")
+    if (suffix := Path(path).suffix.lower()) in _OTHER_COMPRESSIONS:
+        raise ValueError(f"Cannot compress {path} as {suffix}. End it in .gz, .bz2 or .xz.")
+    return _COMPRESSORS.get(suffix, memoryview)
+
+
 def write_arpa(tables: Tables, path: str | os.PathLike[str], *, progress: bool = False) -> None:
     """Write a back-off model atomically, compressed if the path ends in .gz, .bz2 or .xz."""
     if tables.unseen_backoff:
@@ -42,11 +48,7 @@ def write_arpa(tables: Tables, path: str | os.PathLike[str], *, progress: bool =
             "An ARPA file cannot hold stupid backoff, which penalises contexts that it has never "
             "seen. Use save, or another smoothing."
         )
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must name a local file; got {type(path).__name__}.")
-    if (suffix := Path(path).suffix.lower()) in _OTHER_COMPRESSIONS:
-        raise ValueError(f"Cannot compress {path} as {suffix}. End it in .gz, .bz2 or .xz.")
-    compress, words = _COMPRESSORS.get(suffix, memoryview), spelled_for_file(tables.words)
+    compress, words = compressor_for(path), spelled_for_file(tables.words)
     starts, lengths = tables.starts.tolist(), np.diff(words.offsets)
     counts = "".join(f"ngram {n}={count}\n" for n, count in enumerate(np.diff(starts), 1))
 
@@ -56,7 +58,11 @@ def write_arpa(tables: Tables, path: str | os.PathLike[str], *, progress: bool =
         advance(last - first)
         return text
 
-    with _replacing(path) as file, progress_bar(progress, "Writing n-grams", starts[-1]) as advance:
+    with (
+        replacing(path) as draft,
+        draft.open("wb") as file,
+        progress_bar(progress, "Writing n-grams", starts[-1]) as advance,
+    ):
         file.write(compress(f"\\data\\\n{counts}".encode()))
         for n in range(1, tables.order + 1):
             file.write(compress(f"\n\\{n}-grams:\n".encode()))
@@ -111,24 +117,3 @@ def _backed_off(tables: Tables, ngrams: np.ndarray) -> np.ndarray:
         own = np.where(nodes < 0, np.nan, tables.log_probs[nodes])
         scores = np.where(np.isnan(own), scores, own)
     return scores
-
-
-@contextmanager
-def _replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
-    """A file beside the path, which takes its place only once it is whole."""
-    target = Path(os.path.realpath(os.path.expanduser(path)))
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a regular file. Name a file to write the model in.")
-    if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path}: there is no folder {target.parent}.")
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)

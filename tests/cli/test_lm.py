@@ -132,6 +132,19 @@ def test_generate_continues_each_line(run, write, model):
     assert "It can change: beam_width" in run(*command, "beam", "--set", "width=3").error
 
 
+@pytest.mark.parametrize(
+    ("output", "flags", "message"),
+    [
+        ("a.arpa.zst", (), "End it in .gz, .bz2 or .xz"),
+        ("a.ARPA.zip", (), "End it in .gz, .bz2 or .xz"),
+        ("a.arpa", ("--set", "smoothing=stupid_backoff"), "cannot hold stupid backoff"),
+    ],
+)
+def test_an_impossible_arpa_file_is_refused_before_the_text_is_read(train, output, flags, message):
+    assert message in train(*flags, data="missing.txt", output=output).error
+    assert not Path(output).exists()
+
+
 def test_mistakes_are_named(run, write, train, model):
     assert "has no sentences" in train(data=write("blank.txt", ["", " "])).error
     assert "has no sentences" in run("evaluate", "model", write("empty.txt", "")).error
