@@ -52,6 +52,22 @@ class Tree:
         """The words, from left to right."""
         return [step for step in walk(self) if isinstance(step, str)]
 
+    def draw(self) -> str:
+        """The tree as lines of text for a terminal, with its root at the top.
+
+        Examples
+        --------
+        >>> print(Tree.from_string("(S (NP dogs) (VP bark))").draw())
+             S
+          ┌──┴──┐
+         NP    VP
+          │     │
+        dogs  bark
+        """
+        from fastnlpml.text._drawing import drawing
+
+        return drawing(self)
+
     def __str__(self) -> str:
         parts: list[str] = []
         for step in walk(self):
