@@ -8,6 +8,7 @@ from typing import Any
 from fastnlpml._runtime.checks import check_choice
 from fastnlpml.metrics._alignment import AlignmentErrorRate
 from fastnlpml.metrics._bleu import Bleu
+from fastnlpml.metrics._brackets import BracketF1
 from fastnlpml.metrics._chrf import Chrf
 from fastnlpml.metrics._classification import RATES, Accuracy, Matthews, Rate, averaged_f1
 from fastnlpml.metrics._metric import Metric, item_statistics, score_of
@@ -30,6 +31,7 @@ _FACTORIES: dict[str, Callable[..., Metric]] = {
     **{f"span_{rate}": partial(SpanRate, rate) for rate in ("f1", "precision", "recall")},
     "token_accuracy": TokenAccuracy,
     "segmentation_f1": SegmentationF1,
+    "bracket_f1": BracketF1,
     "bleu": Bleu,
     "chrf": Chrf,
     "ndcg@K": Ndcg,
@@ -53,7 +55,7 @@ def get(name: str, **options: Any) -> Metric:
         For rankings: map, mrr, or ndcg@K or recall@K with a number for K, as in ndcg@10.
         For language models: perplexity. For word alignments: aer.
         For sentences: span_f1, span_precision, span_recall, token_accuracy or segmentation_f1.
-        For translations: bleu or chrf.
+        For translations: bleu or chrf. For trees: bracket_f1.
     **options
         f1, precision, recall, specificity and npv take ``positive``, the class to score, or
         ``average``: "macro", "micro" or "weighted". Any average takes ``labels``, its classes.
