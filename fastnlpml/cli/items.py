@@ -13,9 +13,10 @@ from typing import Any
 from fastnlpml.cli.columns import read_columns
 from fastnlpml.cli.console import counted, printable
 from fastnlpml.cli.labels import all_spelled, as_in_gold, distinct, is_list
+from fastnlpml.cli.links import as_gold, as_predicted, check_origins, read_links
 from fastnlpml.cli.source import Source
 from fastnlpml.cli.words import read_words
-from fastnlpml.io import ReadError
+from fastnlpml.io import ReadError, read_trees
 from fastnlpml.io._columns import clean_label
 
 
@@ -37,6 +38,7 @@ def read_items(
             is_column = kind in ("labels", "numbers", "probabilities", "sentences")
             advice = " If it has a header, name its column with --label or --predicted."
             advice *= is_column and abs(len(items) - len(gold)) == 1
+            advice += " Write a failed parse as (())." * (kind == "trees")
             raise ValueError(
                 f"{first.name} has {counted(len(gold), noun)}, but {source.name} has "
                 f"{len(items):,}. Give each file one for every {noun}, in the same order.{advice}"
@@ -48,6 +50,9 @@ def read_items(
         )
     if kind == "translations":
         return [*map(list, zip(*references, strict=True))], outputs, None
+    if kind == "links":
+        check_origins([first, *systems], [gold, *outputs])
+        return as_gold(gold), [*map(as_predicted, outputs)], None
     if kind == "probabilities":
         return gold, *_as_rows(gold, outputs, systems)
     if kind == "tags":
@@ -230,6 +235,10 @@ def _words(source: Source) -> list[Any]:
     return [[*map(printable, words)] for words in read_words(source)]
 
 
+def _trees(source: Source) -> list[Any]:
+    return read_trees(source.place(), encoding=source.encoding)
+
+
 _READERS: dict[str, tuple[Callable[[Source], list[Any]], Callable[[Source], list[Any]]]] = {
     "labels": (_labels, _labels),
     "probabilities": (_labels, _probabilities),
@@ -238,6 +247,8 @@ _READERS: dict[str, tuple[Callable[[Source], list[Any]], Callable[[Source], list
     "tags": (_tagged, _tagged),
     "words": (_words, _words),
     "translations": (_translations, _translations),
+    "trees": (_trees, _trees),
+    "links": (read_links, read_links),
     "rankings": (
         _json_items(dict, 'grades such as {"doc1": 2}'),
         _json_items(list, 'a ranking such as ["doc2", "doc1"]'),
