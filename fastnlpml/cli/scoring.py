@@ -16,6 +16,8 @@ _KINDS = {
     "tags": ("span_f1", "span_precision", "span_recall", "token_accuracy"),
     "words": ("segmentation_f1",),
     "translations": ("bleu", "chrf"),
+    "trees": ("bracket_f1",),
+    "links": ("aer",),
     "rankings": ("map", "mrr", "ndcg@", "recall@"),
 }
 
