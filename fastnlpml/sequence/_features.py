@@ -9,10 +9,11 @@ from fastnlpml._runtime.checks import check_choice
 from fastnlpml._runtime.pool import ranges_by_size
 from fastnlpml.sequence._attributes import Attributes, Featurizer
 from fastnlpml.sequence._given_features import GivenFeaturizer
-from fastnlpml.sequence._presets import PRESETS, preset
+from fastnlpml.sequence._presets import PRESETS
 from fastnlpml.sequence._sentences import Sentences
 from fastnlpml.sequence._template_features import TemplateFeaturizer
 from fastnlpml.sequence._templates import Templates
+from fastnlpml.sequence._vector_features import VectorFeaturizer
 from fastnlpml.text._strings import Spans
 
 TOKENS_PER_BLOCK = 6000
@@ -46,7 +47,9 @@ def learn_features(features: Any, sentences: Sentences | Columns) -> tuple[Featu
         return GivenFeaturizer.learn(blocks)
     if not isinstance(features, Templates):
         check_choice(features, "features, if not Templates.parse(text) or None,", PRESETS)
-        features = preset(features, _count_columns(sentences))
+        features = Templates.preset(features, n_columns=max(_count_columns(sentences), 1))
+    if features._vectors is not None:
+        return VectorFeaturizer.learn(features, features._vectors, blocks)
     return TemplateFeaturizer.learn(features, blocks)
 
 

@@ -14,7 +14,6 @@ from fastnlpml.sequence._saved import read_weights, weights_state
 from fastnlpml.sequence._schemes import scheme_scores
 from fastnlpml.sequence._sentences import Sentences
 from fastnlpml.sequence._tagger import Chain, FeatureTagger
-from fastnlpml.sequence._weights import StateWeights
 
 _DIRECTIONS = {"forward": 1, "backward": -1, None: 0}
 
@@ -82,11 +81,11 @@ class GreedyTagger(FeatureTagger):
         weights = trainer.run(
             train_decisions, (n, direction), attributes, n_own + n_history, codes, progress
         )
-        history, transitions = _some_attributes(weights, n_own, n_own + n_history), np.zeros((n, n))
+        history, transitions = weights.part(n_own, n_own + n_history), np.zeros((n, n))
         if direction:
-            last = _some_attributes(history, 0, n)
+            last = history.part(0, n)
             transitions[(last.attributes(), last.labels)[::direction]] = last.values
-        self._keep(Chain(classes, featurizer, _some_attributes(weights, 0, n_own), transitions))
+        self._keep(Chain(classes, featurizer, weights.part(0, n_own), transitions))
         self._history, self._direction = history, direction
         self.mistakes_, self.n_iter_ = np.array(trainer.mistakes), len(trainer.mistakes)
         return self
@@ -119,10 +118,3 @@ class GreedyTagger(FeatureTagger):
             return labels
 
         return np.concatenate(self._map_emissions(tag, X, fixed_codes, progress))
-
-
-def _some_attributes(weights: StateWeights, first: int, last: int) -> StateWeights:
-    starts = weights.starts[first : last + 1]
-    own = slice(starts[0], starts[-1])
-    labels, values = weights.labels[own].copy(), weights.values[own].copy()
-    return StateWeights(starts - starts[0], labels, values, weights.n_labels)

@@ -1,7 +1,5 @@
 """Ready-made templates. They use case, affixes and shape, and no word of any language."""
 
-from fastnlpml.sequence._templates import Templates
-
 _NEAR_WORDS = ["", "%x[0,0]", *(f"%lower[{row},0]" for row in (-1, 0, 1))]  # "" is the bias
 _SPELLING = [
     *(f"%{affix}[0,0,{length}]" for affix in ("prefix", "suffix") for length in (1, 2, 3, 4)),
@@ -21,6 +19,10 @@ _SECOND_COLUMN = [
     for first in range(-2, 4 - n)
 ]
 _WORD_AND_COLUMN = [f"%lower[0,0]/%x[{row},1]" for row in (-1, 0, 1)]
+_CLASSES = [
+    *(f"%list[{row},0,classes]" for row in (-1, 0, 1)),
+    *(f"%list[{row},0,classes]/%list[{row + 1},0,classes]" for row in (-1, 0)),
+]
 
 # For tokens that are one string, and what is added for tokens with a second column.
 PRESETS = {
@@ -31,10 +33,8 @@ PRESETS = {
 }
 
 
-def preset(name: str, n_columns: int) -> Templates:
+def preset_text(name: str, n_columns: int, with_classes: bool) -> str:
     own, extra = PRESETS[name]
-    bodies = own + extra * (n_columns > 1)
+    bodies = own + extra * (n_columns > 1) + _CLASSES * with_classes
     # A template is named by its macros, so that the strongest weights explain themselves.
-    return Templates.parse(
-        "\n".join([*(f"U {body.replace('%', '')}={body}" for body in bodies), "B"])
-    )
+    return "\n".join([*(f"U {body.replace('%', '')}={body}" for body in bodies), "B"])

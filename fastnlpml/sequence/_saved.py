@@ -10,6 +10,7 @@ from fastnlpml.sequence._given_features import GivenFeaturizer
 from fastnlpml.sequence._hmm_lexicon import Lexicon, TagCounts
 from fastnlpml.sequence._template_features import BOUNDARY, TemplateFeaturizer
 from fastnlpml.sequence._templates import MAX_REACH, Templates
+from fastnlpml.sequence._vector_features import VectorFeaturizer
 from fastnlpml.sequence._weights import StateWeights
 from fastnlpml.text._saved import read_strings, strings_state
 
@@ -40,6 +41,8 @@ def read_weights(record: Record, n_attributes: int, n_labels: int) -> StateWeigh
 
 def featurizer_state(featurizer: Any) -> dict[str, Any]:
     """A preset is saved as its templates, so it may change in a later release."""
+    if isinstance(featurizer, VectorFeaturizer):
+        return featurizer_state(featurizer.plain) | {"dimensions": featurizer.dimensions}
     state = {"strings": strings_state(featurizer.strings)}
     if isinstance(featurizer, GivenFeaturizer):
         return state
@@ -56,7 +59,11 @@ def read_featurizer(record: Record) -> Featurizer:
     parts = record.array("parts", np.uint32, len(origins), width)
     known = (parts < strings.size) | (np.abs(parts.astype(np.int64) - BOUNDARY) <= MAX_REACH)
     record.require(known.all(), "has a string out of range in parts")
-    return TemplateFeaturizer(templates, strings, origins, parts)
+    plain, table = TemplateFeaturizer(templates, strings, origins, parts), templates._vectors
+    if table is None:
+        return plain
+    dimensions = record.array("dimensions", np.int64, None, below=table.matrix.shape[1])
+    return VectorFeaturizer(plain, table, dimensions)
 
 
 def lexicon_state(lexicon: Lexicon) -> dict[str, Any]:

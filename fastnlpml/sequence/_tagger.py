@@ -18,6 +18,7 @@ from fastnlpml.sequence._lattice import Lattice
 from fastnlpml.sequence._schemes import scheme_scores
 from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, tag_lists
 from fastnlpml.sequence._template_features import TemplateFeaturizer
+from fastnlpml.sequence._vector_features import VectorFeaturizer, VectorScorer
 from fastnlpml.sequence._weights import StateWeights
 from fastnlpml.sequence._windows import WindowScorer
 
@@ -198,4 +199,6 @@ def _scorer_of(featurizer: Any, weights: StateWeights) -> Callable[[Any], np.nda
     """A function from a block of sentences to its emissions, which any thread may call."""
     if isinstance(featurizer, TemplateFeaturizer):
         return WindowScorer(featurizer, weights)
+    if isinstance(featurizer, VectorFeaturizer):
+        return VectorScorer(featurizer, weights)
     return lambda sentences: weights.scores(featurizer.transform(sentences))

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+from fastnlpml._runtime.checks import check_choice, check_integer
 from fastnlpml._runtime.saving import Record
+from fastnlpml.sequence._presets import PRESETS, preset_text
+from fastnlpml.sequence._word_vectors import VectorTable
 
 MAX_REACH = 64  # tokens to either side
 MAX_PARTS = 32  # macros in one template
@@ -41,16 +44,23 @@ class Template(NamedTuple):
 class Templates:
     """Which attributes each token has, as a function of the tokens around it.
 
-    Build them with `parse`, and pass them as a tagger's ``features``.
+    Build them with `parse` or `preset`, and pass them as a tagger's ``features``.
     """
 
     text: str
     word_lists: dict[str, dict[str, str]] = field(hash=False)
     _templates: tuple[Template, ...] = field(compare=False)
     _has_transitions: bool = field(compare=False)
+    _vectors: VectorTable | None = field(default=None, hash=False)
 
     @classmethod
-    def parse(cls, text: str, *, word_lists: Mapping[str, Any] | None = None) -> "Templates":
+    def parse(
+        cls,
+        text: str,
+        *,
+        word_lists: Mapping[str, Any] | None = None,
+        word_vectors: Mapping[str, Any] | None = None,
+    ) -> "Templates":
         """Read the text of a CRF++ template file.
 
         A line that begins with ``U`` is a template, and a bare ``B`` turns on the weights between
@@ -62,6 +72,8 @@ class Templates:
         ----------
         word_lists : mapping, optional
             By name, a collection of words or a mapping from words to their classes.
+        word_vectors : mapping, optional
+            From words to vectors. Each token also gets the vector of its first column.
 
         Examples
         --------
@@ -92,18 +104,61 @@ class Templates:
                 raise ValueError(f"Template line {number}, {line[:80]!r}: {error}.") from None
         if not templates:
             raise ValueError("There is no template. Add a line such as 'U00:%x[0,0]'.")
-        return cls(text, lists, tuple(templates), has_transitions)
+        vectors = None if word_vectors is None else VectorTable.of(word_vectors)
+        return cls(text, lists, tuple(templates), has_transitions, vectors)
+
+    @classmethod
+    def preset(
+        cls,
+        name: str,
+        *,
+        n_columns: int = 1,
+        word_classes: Mapping[str, Any] | None = None,
+        word_vectors: Mapping[str, Any] | None = None,
+    ) -> "Templates":
+        """The templates of "pos", "chunk" or "ner", with what is known of words from other text.
+
+        Parameters
+        ----------
+        n_columns : int
+            With 2 or more, the preset's templates for a second column are included.
+        word_classes : mapping, optional
+            From words to classes. Adds the classes from -1 to 1, alone and in adjacent pairs.
+        word_vectors : mapping, optional
+            From words to vectors. Adds the token's own vector.
+
+        Examples
+        --------
+        >>> Templates.preset("pos", word_classes={"cat": 7}, word_vectors={"cat": [0.6, 0.8]})
+        <Templates: 29 for attributes, with transitions and word vectors>
+        """
+        check_choice(name, "name", PRESETS)
+        if not isinstance(word_classes, Mapping | None):
+            raise TypeError(
+                "word_classes must be a mapping from words to classes, "
+                "such as WordClusters().fit(sentences).to_dict()."
+            )
+        lists = {} if word_classes is None else {"classes": word_classes}
+        text = preset_text(name, check_integer(n_columns, "n_columns", 1), bool(lists))
+        return cls.parse(text, word_lists=lists, word_vectors=word_vectors)
 
     def __repr__(self) -> str:
         transitions = "with" if self._has_transitions else "without"
-        return f"<Templates: {len(self._templates)} for attributes, {transitions} transitions>"
+        joint = "and" if self._has_transitions else "but with"
+        vectors = "" if self._vectors is None else f" {joint} word vectors"
+        extras = f"{transitions} transitions{vectors}"
+        return f"<Templates: {len(self._templates)} for attributes, {extras}>"
 
     def _saved_fields(self) -> dict[str, Any]:
-        return {"text": self.text, "word_lists": self.word_lists}
+        vectors = {} if self._vectors is None else {"word_vectors": self._vectors.state()}
+        return {"text": self.text, "word_lists": self.word_lists, **vectors}
 
     @classmethod
     def _from_saved(cls, record: Record) -> "Templates":
-        return cls.parse(record.value("text"), word_lists=record.value("word_lists"))
+        plain = cls.parse(record.value("text"), word_lists=record.value("word_lists"))
+        if not record.has("word_vectors"):
+            return plain
+        return replace(plain, _vectors=VectorTable.read(record.record("word_vectors")))
 
     def __deepcopy__(self, memo: Any) -> "Templates":
         return self  # it never changes, and its word lists may be long

@@ -27,6 +27,13 @@ class StateWeights:
         """The attribute of each weight."""
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
+    def part(self, first: int, last: int) -> "StateWeights":
+        """A copy of the weights of a range of attributes, numbered from 0."""
+        starts = self.starts[first : last + 1]
+        own = slice(starts[0], starts[-1])
+        labels, values = self.labels[own].copy(), self.values[own].copy()
+        return StateWeights(starts - starts[0], labels, values, self.n_labels)
+
     def without_zeros(self, featurizer: Featurizer) -> tuple[Featurizer, "StateWeights"]:
         """The same model, less the weights that are zero and the attributes that have no other."""
         used = self.values != 0
