@@ -19,14 +19,15 @@ def thinned(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Ids and offsets without rare words. A word of share f is kept at rate √(subsample / f)."""
     rates = np.sqrt((subsample or 1) * ranked.counts.sum() / ranked.counts)
-    rates, offsets, parts = np.append(rates, 0).astype(np.float32), ranked.offsets, []
-    new_offsets = np.zeros_like(offsets)
+    rates, offsets = np.append(rates, 0).astype(np.float32), ranked.offsets
+    new_offsets, parts, n_kept = np.zeros_like(offsets), [], 0
     for first in range(0, len(ranked.ids), _TOKENS_PER_BLOCK):
         ids = ranked.ids[first : first + _TOKENS_PER_BLOCK]
         kept = np.flatnonzero(rng.random(len(ids), np.float32) < rates.take(ids))
         low, high = np.searchsorted(offsets, [first, first + len(ids)], "right")
-        new_offsets[low:high] = sum(map(len, parts)) + kept.searchsorted(offsets[low:high] - first)
+        new_offsets[low:high] = n_kept + kept.searchsorted(offsets[low:high] - first)
         parts.append(ids.take(kept))
+        n_kept += len(kept)
     return np.concatenate(parts), new_offsets
 
 
