@@ -1,4 +1,4 @@
-"""Classifiers that Python saved."""
+"""Models that Python saved."""
 
 import json
 
@@ -13,6 +13,7 @@ from fastnlpml.classify import (
     ThresholdClassifier,
 )
 from fastnlpml.linear import NBSVM, LinearSVC, Ridge, SGDClassifier
+from fastnlpml.sequence import CRF, Templates
 from fastnlpml.text import CountVectorizer
 
 TEXTS = ["fast serve", "long serve", "late goal", "own goal", "fresh bread", "stale bread"] * 3
@@ -75,3 +76,10 @@ def test_a_model_that_cannot_label_texts_says_why(run, write, command):
     ]:
         model.save("model")
         assert message in run(command, "model", data).error
+
+
+def test_a_tagger_with_word_vectors_tags_columns(run, write):
+    features = Templates.parse("U\nB", word_vectors={"cat": [1, 0], "dog": [1, 0], "sat": [0, 1]})
+    CRF(features, c2=0.01).fit([["cat"], ["sat"]], [["N"], ["V"]]).save("model")
+    lines = run("predict", "model", write("new.conll", ["sat", "", "Dog"])).lines
+    assert [line.split() for line in lines] == [["sat", "V"], [], ["Dog", "N"], []]
