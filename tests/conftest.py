@@ -1,4 +1,9 @@
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.devices import choose_simulator, why_no_gpu
+
+choose_simulator()
 
 # Seeded, so that a failure repeats. A first call compiles, so no example has a deadline.
 settings.register_profile(
@@ -10,3 +15,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and (reason := why_no_gpu()):
+        pytest.skip(reason)

@@ -4,6 +4,7 @@ import ast
 import importlib
 import inspect
 import pkgutil
+from collections import defaultdict
 from functools import cache
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 
 import fastnlpml
 from fastnlpml._runtime.cache import KernelCache
+from tests.devices import device_kernels
 from tests.equivalence import reference_of
 
 
@@ -42,3 +44,38 @@ def test_kernel_has_a_reference_and_an_equivalence_test(kernel):
     parameters = list(inspect.signature(kernel.py_func).parameters)
     assert list(inspect.signature(reference).parameters) == parameters
     assert kernel.__name__ in _compared_in(kernel.py_func.__module__.split(".")[1])
+
+
+@cache
+def _reached_on_device(package):
+    """The names in a package's ``_cuda`` that lie behind a call of ``assert_device_equivalent``."""
+    root = Path(fastnlpml.__file__).parent / package
+    mentions = defaultdict(set)
+    for path in [*root.glob("_cuda*.py"), *root.glob("_cuda/*.py")]:
+        for node in ast.parse(path.read_bytes()).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                mentions[node.name] |= _names_in(node)
+    pending = {
+        name
+        for path in (Path(__file__).parent / package).glob("test_cuda*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "assert_device_equivalent"
+        for name in _names_in(node.args[0])
+    }
+    reached = set()
+    while pending:
+        reached.add(name := pending.pop())
+        pending |= mentions[name] - reached
+    return reached
+
+
+def _names_in(tree):
+    return {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
+
+
+def test_each_device_kernel_is_compared_with_a_reference():
+    assert not [
+        f"{kernel.py_func.__module__}.{kernel.__name__}"
+        for kernel in device_kernels()
+        if kernel.__name__ not in _reached_on_device(kernel.py_func.__module__.split(".")[1])
+    ]
