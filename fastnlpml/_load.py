@@ -29,6 +29,7 @@ CLASSES = {
     ),
     "lm": ("NgramLM",),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
+    "retrieve": ("BM25", "TfidfIndex"),
     "sequence": (
         "CRF",
         "GreedyTagger",
