@@ -10,6 +10,7 @@ from fastnlpml._runtime.saved_values import Decoder
 from fastnlpml._runtime.saving import Record, Saveable
 
 CLASSES = {
+    "align": ("WordAligner",),
     "classify": (
         "CosineNeighborsClassifier",
         "HierarchicalClassifier",
