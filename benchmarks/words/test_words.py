@@ -1,8 +1,10 @@
 """Word vectors and clusters."""
 
 import functools
+from itertools import chain, repeat
 
 import numpy as np
+import pytest
 from gensim.models import Word2Vec
 
 from benchmarks import data
@@ -51,4 +53,15 @@ def test_clusters(job):
             "held-out perplexity": lambda model: model.perplexity(test),
             "perplexity of classes by frequency rank": lambda _: by_rank,
         },
+    )
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+@pytest.mark.parametrize("model", [WordClusters(), WordVectors(min_count=1)], ids=repr)
+def test_ten_times_the_corpus(job, model, copies):
+    train = sentences("train")
+    job(
+        f"`{model!r}`, a stream of {copies} x Penn Treebank",
+        ours=lambda: model.fit(chain.from_iterable(repeat(train, copies))),
+        check=None,
     )

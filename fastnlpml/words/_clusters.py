@@ -32,7 +32,7 @@ class WordClusters(Saveable, BaseEstimator):
         Rarer words get no class. They count as one unknown word.
     max_iter : int
         The most passes. With 0, a word's class is its frequency rank modulo ``n_clusters``.
-    tokenizer : {"whitespace", "words", None}
+    tokenizer : {"whitespace", "words", "pieces", None}
         How strings are cut, as in `CountVectorizer`.
     lowercase : bool
 

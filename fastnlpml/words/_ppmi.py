@@ -11,6 +11,7 @@ from fastnlpml.words._contexts import context_blocks
 from fastnlpml.words._tokens import Ranked
 
 CONTEXT_POWER = 0.75  # smoothing, which keeps rare contexts from getting the highest values
+_FEWEST_KEPT = 100  # in a small corpus every word has a large share, and no evidence to spare
 _TOKENS_PER_BLOCK = 1 << 20
 
 
@@ -19,6 +20,7 @@ def thinned(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Ids and offsets without rare words. A word of share f is kept at rate √(subsample / f)."""
     rates = np.sqrt((subsample or 1) * ranked.counts.sum() / ranked.counts)
+    rates = np.maximum(rates, _FEWEST_KEPT / ranked.counts)
     rates, offsets = np.append(rates, 0).astype(np.float32), ranked.offsets
     new_offsets, parts, n_kept = np.zeros_like(offsets), [], 0
     for first in range(0, len(ranked.ids), _TOKENS_PER_BLOCK):

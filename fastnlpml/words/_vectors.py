@@ -3,13 +3,15 @@
 import os
 from typing import Any, Self
 
-import fsspec
 import numpy as np
+from fsspec.compression import compr
+from fsspec.utils import infer_compression
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fastnlpml._runtime.checks import check_flag, check_integer, check_number
 from fastnlpml._runtime.random import fitting_seed
+from fastnlpml._runtime.replacing import replacing
 from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.text._saved import strings_state
 from fastnlpml.text._strings import Strings
@@ -32,12 +34,13 @@ class WordVectors(Saveable, BaseEstimator):
     min_count : int
         Rarer words are removed from the texts.
     subsample : float or None
-        A word with a larger share f of the tokens is kept at the rate √(subsample / f).
+        A word with a larger share f of the tokens is kept at the rate √(subsample / f), but none
+        is thinned below 100 occurrences.
     power : float
         The singular vectors are scaled by their values to this power, from 0 to 1.
     n_iter : int
         Rounds of subspace iteration. More come closer to the exact SVD.
-    tokenizer : {None, "words", "whitespace"}
+    tokenizer : {None, "words", "pieces", "whitespace"}
         How strings are cut, as in `CountVectorizer`.
     lowercase : bool
     random_state : int, optional
@@ -52,7 +55,7 @@ class WordVectors(Saveable, BaseEstimator):
     Examples
     --------
     >>> texts = ["the cat purrs", "the kitten purrs", "one van stops", "one bus stops"]
-    >>> vectors = WordVectors(dim=6, min_count=1, subsample=None).fit(texts)
+    >>> vectors = WordVectors(dim=6, min_count=1).fit(texts)
     >>> vectors.most_similar("cat", k=1)[0][0], round(vectors.similarity("van", "bus"), 3)
     ('kitten', 1.0)
     """
@@ -101,7 +104,7 @@ class WordVectors(Saveable, BaseEstimator):
         if not len(matrix.data):
             raise ValueError(
                 "No two words occur together more often than by chance. Pass more text, with "
-                "several words in each item, or subsample=None."
+                "several words in each item."
             )
         vectors, values = left_singular_vectors(matrix, dim, n_iter, rng, progress)
         vectors *= (values**power * (values > 1e-6 * values[0])).astype(np.float32)
@@ -147,10 +150,12 @@ class WordVectors(Saveable, BaseEstimator):
                     "whitespace or a lone surrogate. Mend such tokens before fitting, or use save."
                 )
         line = "%s" + " %.9g" * self.vectors_.shape[1] + "\n"  # nine digits restore a float32
-        with fsspec.open(os.fspath(path), "wb", compression="infer", expand=False) as file:
-            file.write("{} {}\n".format(*self.vectors_.shape).encode())
-            for word, vector in zip(words, self.vectors_, strict=True):
-                file.write((line % (word, *vector.tolist())).encode())
+        with replacing(path) as draft, draft.open("wb") as stored:
+            stored.raw.name = os.fspath(path)  # gzip records it, and it must not be the draft's
+            with compr[infer_compression(os.fspath(path))](stored, mode="w") as file:
+                file.write("{} {}\n".format(*self.vectors_.shape).encode())
+                for word, vector in zip(words, self.vectors_, strict=True):
+                    file.write((line % (word, *vector.tolist())).encode())
 
     def _rows(self) -> dict[str, int]:
         check_is_fitted(self)

@@ -59,6 +59,12 @@ def test_subsampling_keeps_the_stated_share_and_each_texts_tokens(monkeypatch):
     assert (offsets[1], offsets[-2], offsets[-1]) == (0, len(ids), len(ids))
 
 
+def test_a_small_corpus_is_not_subsampled():
+    texts = ["the cat sat on the mat", "the dog sat on the log"] * 10
+    expected = WordVectors(4, subsample=None).fit(texts)
+    np.testing.assert_array_equal(WordVectors(4).fit(texts).vectors_, expected.vectors_)
+
+
 def test_neighbours_share_a_planted_class():
     label, model = dict(zip(*map(np.ravel, planted(4000)), strict=True)), fitted()
     for word in model.words_[::50]:
@@ -76,7 +82,7 @@ def test_same_bits_on_any_threads_and_after_pickling(monkeypatch):
         np.testing.assert_array_equal(other.vectors_, first.vectors_)
 
 
-@pytest.mark.parametrize("name", ["vectors.txt", "vectors*.txt.gz"])
+@pytest.mark.parametrize("name", ["a::b.txt", "vectors*.txt.gz", "vectors.bz2", "vectors.xz"])
 def test_gensim_reads_the_file(name, tmp_path):
     models = pytest.importorskip("gensim.models")
     model = WordVectors(3, min_count=1, subsample=None).fit([["猫", "naïve", "%s"], ["猫", "b"]])
@@ -84,6 +90,15 @@ def test_gensim_reads_the_file(name, tmp_path):
     theirs = models.KeyedVectors.load_word2vec_format(str(tmp_path / name))
     assert tuple(theirs.index_to_key) == model.words_
     np.testing.assert_array_equal(theirs.vectors, model.vectors_)
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    (path := tmp_path / "vectors.txt").write_text("old")
+    model = WordVectors(1, min_count=1).fit([["a", "b"]])
+    model.vectors_ = model.vectors_[:1]  # so that writing fails after the first word
+    with pytest.raises(ValueError, match="shorter"):
+        model.to_word2vec(path)
+    assert {file: file.read_text() for file in tmp_path.iterdir()} == {path: "old"}
 
 
 @pytest.mark.parametrize("word", ["new york", "", "a\n", "\ud800"])
