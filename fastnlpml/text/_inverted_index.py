@@ -2,9 +2,11 @@
 
 The index knows nothing of weighting: cosine gives it rows of length 1. A search walks the documents
 in spans, in order, and keeps the score that a document has to beat. Within a span, rare terms add
-their postings one by one, and frequent terms add dense tiles a vector at a time.
+their postings one by one, and frequent terms add dense tiles a vector at a time. Once the frequent
+terms alone cannot reach that score, they are read only for documents that the rare ones bring near.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +18,14 @@ from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml._runtime.saving import Record
 from fastnlpml._runtime.sparse import Rows, frozen, row_blocks, transpose
-from fastnlpml.text._kernels.top_k import TILE, best_documents, unit_rows
+from fastnlpml.text._kernels.top_k import TILE, best_documents, fill_tiles, unit_rows
 
 # A term is frequent if one document in this many has it. So the tiles hold at most this many
 # numbers per posting.
 _FREQUENT_ONE_IN = 12
 _QUERIES_PER_BLOCK = 128  # They all use a tile while it is in the cache.
 _POSTINGS_PER_BLOCK = 1 << 28
+_WEIGHTS_PER_BLOCK = 1 << 20  # in filling the tiles
 _POSTINGS_PER_RESULT = 256  # about what keeping and sorting one costs
 
 
@@ -32,6 +35,7 @@ class InvertedIndex(NamedTuple):
     postings: Rows  # a row per term, of float64 weights; its documents increase
     slots: NDArray  # each term's place in a tile, or -1
     tiles: NDArray  # (n_tiles, n_frequent, TILE): the frequent terms' weights again, dense
+    ceilings: NDArray  # each frequent term's largest absolute weight
 
     @classmethod
     def of_documents(cls, documents: Rows) -> "InvertedIndex":
@@ -44,13 +48,10 @@ class InvertedIndex(NamedTuple):
         frequent = np.flatnonzero(np.diff(postings.indptr) * _FREQUENT_ONE_IN >= n_tiles * TILE)
         slots = np.full(postings.shape[0], -1, np.int32)
         slots[frequent] = np.arange(len(frequent))
-        tiles = _aligned_zeros(n_tiles, len(frequent), TILE)
-        for slot, term in enumerate(frequent):
-            own = slice(postings.indptr[term], postings.indptr[term + 1])
-            row = np.zeros(n_tiles * TILE)
-            row[postings.indices[own]] = postings.data[own]
-            tiles[:, slot] = row.reshape(n_tiles, TILE)
-        return cls(postings, frozen(slots), frozen(tiles))
+        tiles, ceilings = _aligned_zeros(n_tiles, len(frequent), TILE), np.empty(len(frequent))
+        fill = partial(fill_tiles, tuple(postings[:3]), frequent, tiles, ceilings)
+        pool.map_ranges(fill, len(frequent), 1 + _WEIGHTS_PER_BLOCK // (1 + postings.n_columns))
+        return cls(postings, frozen(slots), frozen(tiles), frozen(ceilings))
 
     @property
     def n_documents(self) -> int:
@@ -59,7 +60,7 @@ class InvertedIndex(NamedTuple):
     @property
     def arguments(self) -> tuple:
         """What the search kernel takes."""
-        return *self.postings[:3], self.slots, self.tiles, self.n_documents
+        return *self.postings[:3], self.slots, self.tiles, self.ceilings, self.n_documents
 
     def search(self, queries: Rows, k: int, progress: bool = False) -> tuple[NDArray, NDArray]:
         """The ``k`` best documents of each checked row and their scores, best first.
@@ -101,16 +102,21 @@ class InvertedIndex(NamedTuple):
     def restore(cls, state: Record, n_terms: int, n_documents: int) -> "InvertedIndex":
         """The index in a model file, which must be of the size that its owner expects."""
         state.integer("n_documents", max(n_documents, 1), min(n_documents, MAX_SIDE))
-        documents = state.array("documents", np.uint32, None, below=n_documents)
-        weights = state.array("weights", np.float64, len(documents))
-        starts = state.offsets("starts", n_terms, len(documents))
-        # The search relies on this order to stay within a span.
-        descents = np.flatnonzero(documents[1:] <= documents[:-1]) + 1
-        state.require(np.isin(descents, starts).all(), "has documents out of order")
-        return cls.of_postings(Rows.of(starts, documents, weights, n_documents))
+        return cls.of_postings(read_postings(state, "weights", np.float64, n_terms, n_documents))
 
     def __reduce__(self) -> tuple:
         return _unpickled, tuple(self.postings)
+
+
+def read_postings(state: Record, values: str, dtype: Any, n_terms: int, n_documents: int) -> Rows:
+    """A row per term from a model file's ``starts``, ``documents`` and the array ``values``."""
+    documents = state.array("documents", np.uint32, None, below=n_documents)
+    data = state.array(values, dtype, len(documents))
+    starts = state.offsets("starts", n_terms, len(documents))
+    # The search relies on this order to stay within a span.
+    descents = np.flatnonzero(documents[1:] <= documents[:-1]) + 1
+    state.require(np.isin(descents, starts).all(), "has documents out of order")
+    return Rows.of(starts, documents, data, n_documents)
 
 
 def _unpickled(*postings: Any) -> InvertedIndex:

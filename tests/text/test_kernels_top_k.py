@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fastnlpml._runtime.sparse import Rows
 from fastnlpml.text._inverted_index import InvertedIndex
-from fastnlpml.text._kernels.top_k import best_documents, unit_rows
+from fastnlpml.text._kernels.top_k import best_documents, fill_tiles, unit_rows
 from tests.equivalence import AWKWARD_MATRICES, assert_equivalent
 
 
@@ -15,6 +15,9 @@ def compare(documents, queries, k, first=0):
     assert_equivalent(best_documents, index.arguments, rows[:3], found, scores, first, len(queries))
     out = np.zeros(len(rows.data))
     assert_equivalent(unit_rows, rows.indptr, rows.data, out, first, len(queries))
+    frequent, tiles = np.flatnonzero(index.slots >= 0), np.zeros(index.tiles.shape)
+    arrays = index.postings[:3], frequent, tiles, np.zeros(len(frequent))
+    assert_equivalent(fill_tiles, *arrays, min(first, len(frequent)), len(frequent))
     return index
 
 
@@ -37,6 +40,33 @@ def test_several_spans_of_frequent_and_rare_terms(n_documents, k):
     rng = np.random.default_rng(k)
     index = compare(whole_numbers(rng, n_documents, 40), rng.integers(-1, 3, (5, 40)) * 1.0, k)
     assert 0 < index.tiles.shape[1] < 40
+
+
+def weighted_by_rarity(rng, n_rows, low):
+    """Few terms a row, of which the rare ones weigh most: then a search can skip."""
+    rarity = np.arange(1, 81)
+    stored = rng.random((n_rows, 80)) < 0.7 / rarity**1.3
+    return stored * rng.integers(low, 4, stored.shape) * np.ceil(np.log2(rarity + 1))
+
+
+@pytest.mark.parametrize("low", [1, -3])
+@pytest.mark.parametrize("k", [1, 7, 300])
+def test_skipping_loses_no_winner_and_no_tie(low, k):
+    rng = np.random.default_rng(k)
+    queries = (rng.random((60, 80)) < 0.06) * rng.integers(low, 3, (60, 80)).astype(float)
+    compare(weighted_by_rarity(rng, 9001, low), queries, k)
+
+
+def test_documents_that_cannot_win_are_not_read():
+    documents = np.zeros((5000, 2))
+    documents[:, 0], documents[[3, 4000], 1] = 1, [5, 6]
+    index = InvertedIndex.of_documents(Rows.from_dense(documents))
+    # A weight above its term's ceiling shows whether it was read.
+    tiles = index.tiles.copy()
+    tiles[100:120] = 99
+    tiles.flags.writeable = False
+    found, scores = index._replace(tiles=tiles).search(Rows.from_dense(np.ones((1, 2))), 1)
+    assert (found.tolist(), scores.tolist()) == ([[4000]], [[7]])
 
 
 @pytest.mark.parametrize("name", AWKWARD_MATRICES)

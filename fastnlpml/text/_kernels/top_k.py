@@ -11,6 +11,7 @@ TILE = 32  # documents whose scores stay in registers while a query's frequent t
 _SPAN = 64 * TILE  # documents whose scores, for one query, stay in the first-level cache
 _MOST_LINES_AHEAD = 16
 _TERMS_AHEAD = 4  # A rare term's postings are seldom in the cache, so they are asked for early.
+_SLACK = 1e-9  # more than the relative rounding error of a score
 
 
 @inline
@@ -33,6 +34,31 @@ def _replace_worst(
     documents[query, place], scores[query, place] = document, score
 
 
+@inline
+def _finish_hopefuls(
+    sums: NDArray, touched: int, cut: float, span: int, frequent: tuple, heap: tuple
+) -> None:
+    # Add the frequent terms only to those documents whose sums are above the cut, and clear the
+    # sums. Bit i of `touched` says whether any rare term was added in the span's tile i.
+    tiles, places, factors, low, high = frequent
+    documents, scores, query = heap
+    while touched:
+        own = np.int64(trailing_zeros(touched)) * TILE
+        touched &= touched - np.uint64(1)
+        hopeful = vector.greater_mask(vector.load(sums, own, TILE), cut)
+        while hopeful:
+            lane = np.int64(trailing_zeros(hopeful))
+            hopeful &= hopeful - np.uint64(1)
+            total, at = vector.load(sums, own + lane, 1), (span + own) * tiles.shape[1] + lane
+            for entry in range(low, high):  # a vector of one rounds as a whole tile does
+                weight = vector.load(tiles, at + np.int64(places[entry]), 1)
+                total = vector.fma(weight, factors[entry], total)
+            score, k = vector.sum_lanes(total), documents.shape[1]
+            if score > scores[query, 0]:
+                _replace_worst(documents, scores, query, k, span + own + lane, score)
+        vector.store(sums, own, vector.splat(0.0, TILE))
+
+
 @kernel
 def best_documents(
     index: tuple, queries: tuple, documents: NDArray, scores: NDArray, first: int, last: int
@@ -43,7 +69,7 @@ def best_documents(
     is no longer than the number of documents, and every score is finite. All documents add their
     terms in one order, so equal documents tie exactly, and the lowest index wins.
     """
-    starts, postings, weights, slots, tiles, n_documents = index
+    starts, postings, weights, slots, tiles, ceilings, n_documents = index
     indptr, terms, values = queries
     k, tile_size = documents.shape[1], tiles.shape[1] * TILE
     base, n_entries = indptr[first], indptr[last] - indptr[first]
@@ -51,12 +77,15 @@ def best_documents(
     # `places` holds a frequent term's offset within a tile, and another's next posting.
     places, ends = np.empty(n_entries, np.uint64), np.empty(n_entries, np.uint64)
     factors, splits = np.empty(n_entries, np.float64), np.empty(last - first, np.uint64)
+    bounds = np.empty(last - first)  # the most that a query's frequent terms can add
     for query in range(first, last):
+        bounds[query - first] = 0.0
         low, high = indptr[query] - base, indptr[query + 1] - base
         for entry in range(indptr[query], indptr[query + 1]):
             term = terms[entry]
             if slots[term] >= 0:
                 places[low], factors[low] = slots[term] * TILE, values[entry]
+                bounds[query - first] += abs(values[entry]) * ceilings[slots[term]]
                 low += 1
             else:
                 high -= 1
@@ -66,34 +95,51 @@ def best_documents(
         for rank in range(k):
             documents[query, rank], scores[query, rank] = n_documents, -np.inf
 
-    # The spare cache line keeps the queries' rows out of each other's cache sets.
+    # A row of sums for each query that scans the span, and the first for whichever is skipping.
+    # The spare cache line keeps the rows out of each other's cache sets.
     stride = min(_SPAN, len(tiles) * TILE) + 8
-    sums, lanes = np.empty((last - first) * stride), np.empty(TILE)
+    sums, lanes = np.empty((last - first + 1) * stride), np.empty(TILE)
+    scanning = np.empty(last - first, np.int64)
     for place in range(len(sums)):
         sums[place] = 0.0
-    # Each query asks the cache for its share of the next tile, in lines of eight numbers.
-    share = 8 * min(1 + tile_size // (8 * max(last - first, 1)), _MOST_LINES_AHEAD)
     for span in range(0, n_documents, _SPAN):
-        span_end = min(span + _SPAN, n_documents)
+        span_end, n_scanning = min(span + _SPAN, n_documents), 0
         for query in range(first, last):
-            shift = (query - first) * stride - span
-            for entry in range(splits[query - first], np.uint64(indptr[query + 1] - base)):
+            # To win, a document needs more than the cut from its rare terms. Once that is 0 or
+            # more, those that have no rare term are out.
+            worst, bound = scores[query, 0], bounds[query - first]
+            cut = worst - bound - _SLACK * (abs(worst) + bound)
+            skips, split, touched = cut >= 0, splits[query - first], np.uint64(0)
+            if not skips:
+                scanning[n_scanning] = query
+                n_scanning += 1
+            shift = (0 if skips else n_scanning * stride) - span
+            for entry in range(split, np.uint64(indptr[query + 1] - base)):
                 ahead = np.int64(places[min(np.int64(entry) + _TERMS_AHEAD, n_entries - 1)])
                 for offset in (0, 8, 16):
                     prefetch(postings, ahead + offset)
                     prefetch(weights, ahead + offset)
                 at, end, factor = places[entry], ends[entry], factors[entry]
                 while at < end and postings[at] < span_end:
-                    sums[np.uint64(shift + postings[at])] += factor * weights[at]
+                    document = np.int64(postings[at])
+                    sums[np.uint64(shift + document)] += factor * weights[at]
+                    touched |= np.uint64(1) << np.uint64(document // TILE & 63)
                     at += np.uint64(1)
                 places[entry] = at
+            if skips:
+                frequent = (tiles, places, factors, np.uint64(indptr[query] - base), split)
+                _finish_hopefuls(sums, touched, cut, span, frequent, (documents, scores, query))
+        # Each query asks the cache for its share of the next tile, in lines of eight numbers.
+        share = 8 * min(1 + tile_size // (8 * max(n_scanning, 1)), _MOST_LINES_AHEAD)
+        if (indptr[last] - indptr[first]) * n_scanning < tiles.shape[1] * (last - first):
+            share = 0  # They read too little of it.
         for start in range(span, span_end, TILE):
             tile = start // TILE * tile_size
-            for query in range(first, last):
-                coming = tile + tile_size + (query - first) * share
+            for turn in range(n_scanning):
+                query, coming = scanning[turn], tile + tile_size + turn * share
                 for place in range(coming, coming + share, 8):
                     prefetch(tiles, place)
-                own = (query - first) * stride + start - span
+                own = (turn + 1) * stride + start - span
                 total = vector.load(sums, own, TILE)
                 vector.store(sums, own, vector.splat(0.0, TILE))
                 for entry in range(np.uint64(indptr[query] - base), splits[query - first]):
@@ -113,6 +159,20 @@ def best_documents(
             document, score = documents[query, size], scores[query, size]
             documents[query, size], scores[query, size] = documents[query, 0], scores[query, 0]
             _replace_worst(documents, scores, query, size, document, score)
+
+
+@kernel
+def fill_tiles(
+    postings: tuple, frequent: NDArray, tiles: NDArray, ceilings: NDArray, first: int, last: int
+) -> None:
+    """Copy the weights of terms frequent[first:last] into zeroed tiles; note their largest size."""
+    starts, documents, weights = postings
+    for slot in range(first, last):
+        ceiling, term = 0.0, frequent[slot]
+        for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+            tiles[documents[at] // TILE, slot, documents[at] % TILE] = weights[at]
+            ceiling = max(ceiling, abs(weights[at]))
+        ceilings[slot] = ceiling
 
 
 @kernel

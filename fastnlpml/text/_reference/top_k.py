@@ -8,7 +8,7 @@ from scipy import sparse
 def best_documents(
     index: tuple, queries: tuple, documents: NDArray, scores: NDArray, first: int, last: int
 ) -> None:
-    starts, postings, weights, _, _, n_documents = index
+    starts, postings, weights, *_, n_documents = index
     indptr, terms, values = queries
     by_term = sparse.csr_array((weights, postings, starts), shape=(len(starts) - 1, n_documents))
     for query in range(first, last):
@@ -16,6 +16,17 @@ def best_documents(
         products = values[own] @ by_term[terms[own]]
         documents[query] = np.argsort(-products, kind="stable")[: documents.shape[1]]
         scores[query] = products[documents[query]]
+
+
+def fill_tiles(
+    postings: tuple, frequent: NDArray, tiles: NDArray, ceilings: NDArray, first: int, last: int
+) -> None:
+    starts, documents, weights = postings
+    for slot in range(first, last):
+        own = slice(starts[frequent[slot]], starts[frequent[slot] + 1])
+        tile, lane = np.divmod(documents[own], tiles.shape[2])
+        tiles[tile, slot, lane] = weights[own]
+        ceilings[slot] = np.abs(weights[own]).max(initial=0)
 
 
 def unit_rows(indptr: NDArray, values: NDArray, out: NDArray, first: int, last: int) -> None:
