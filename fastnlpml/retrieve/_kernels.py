@@ -1,0 +1,53 @@
+"""Joining and weighing postings, and dot products of paired rows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime.jit import kernel
+
+
+@kernel
+def copy_postings(
+    postings: tuple, terms: NDArray, places: NDArray, shift: int, out: tuple, first: int, last: int
+) -> None:
+    """Copy the postings of terms[i] to ``out`` at places[i], adding ``shift`` to each document."""
+    starts, documents, counts = postings
+    out_documents, out_counts = out
+    for i in range(first, last):
+        start, to = np.uint64(starts[terms[i]]), np.uint64(places[i])
+        for step in range(np.uint64(starts[terms[i] + 1]) - start):
+            out_documents[to + step] = documents[start + step] + shift
+            out_counts[to + step] = counts[start + step]
+
+
+@kernel
+def weigh_postings(
+    postings: tuple,
+    idf: NDArray,
+    norms: NDArray,
+    saturation: float,
+    out: NDArray,
+    first: int,
+    last: int,
+) -> None:
+    """weight = idf[term] * count / (saturation * count + norms[document]), for a range of terms."""
+    starts, documents, counts = postings
+    for term in range(first, last):
+        factor = idf[term]
+        for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+            count = np.float64(counts[at])
+            out[at] = factor * (count / (saturation * count + norms[documents[at]]))
+
+
+@kernel
+def paired_products(rows: tuple, out: NDArray, first: int, last: int) -> None:
+    """out[i] = row i . row (len(out) + i), where each row's columns increase."""
+    indptr, columns, values = rows
+    for pair in range(first, last):
+        left, right, total = indptr[pair], indptr[len(out) + pair], 0.0
+        while left < indptr[pair + 1] and right < indptr[len(out) + pair + 1]:
+            one, other = columns[left], columns[right]
+            total += values[left] * values[right] * (one == other)
+            left += one <= other
+            right += other <= one
+        out[pair] = total

@@ -1,0 +1,143 @@
+"""Runs of documents with their own vocabularies and raw counts, which additions never change."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastnlpml._runtime import pool
+from fastnlpml._runtime.matrix import MAX_SIDE
+from fastnlpml._runtime.ragged import offsets_from
+from fastnlpml._runtime.saving import Record
+from fastnlpml._runtime.sparse import ENTRIES_PER_BLOCK, Rows, transpose
+from fastnlpml.retrieve._kernels import copy_postings
+from fastnlpml.text._analyzer import Analyzer
+from fastnlpml.text._codes import MISSING
+from fastnlpml.text._fitting import tally_with_rows
+from fastnlpml.text._inverted_index import read_postings
+from fastnlpml.text._learner import Tally, combine
+from fastnlpml.text._rows import SortedRows, Weighting, build_matrix
+from fastnlpml.text._saved import read_strings, strings_state
+from fastnlpml.text._strings import StringTable
+from fastnlpml.text._terms import Terms
+
+_GROWTH = 4  # Each segment is over this many times the size of the next.
+_SMALLEST = 64  # Smaller ones count as this size, since each has a fixed cost.
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Some consecutive documents, numbered from 0."""
+
+    terms: Terms  # tokens only
+    postings: Rows  # a row of float32 counts per term
+    lengths: NDArray  # each document's number of tokens
+
+    @classmethod
+    def of_texts(cls, analyzer: Analyzer, texts: Any, progress: bool) -> "Segment":
+        tally, blocks = tally_with_rows(analyzer, False, analyzer.blocks(texts), progress)
+        lengths = np.concatenate([np.empty(0, np.int64), *(np.diff(b.offsets) for b in blocks)])
+        return cls(tally.terms, transpose(count_rows(blocks, tally.terms.n_columns)), lengths)
+
+    @property
+    def size(self) -> int:
+        return len(self.postings.data) + len(self.lengths)
+
+    @cached_property
+    def _table(self) -> StringTable:
+        return StringTable(self.terms.tokens, self.terms.token_nodes)
+
+    def find(self, terms: Terms) -> NDArray:
+        """This segment's number for each of some terms, or MISSING."""
+        found = np.empty(terms.n_columns, np.uint32)
+        found[terms.token_nodes] = self._table.find(terms.tokens.data, terms.tokens.spans())
+        return found
+
+    def saved_state(self) -> dict[str, Any]:
+        tokens = self.terms.tokens.take(np.argsort(self.terms.token_nodes))
+        arrays = dict(zip(("starts", "documents", "counts"), self.postings[:3], strict=True))
+        return {"tokens": strings_state(tokens), "lengths": self.lengths, **arrays}
+
+    @classmethod
+    def restore(cls, state: Record) -> "Segment":
+        tokens = read_strings(state.record("tokens"))
+        lengths = state.array("lengths", np.int64, None, below=2**40)
+        state.require(len(lengths) <= MAX_SIDE, "has too many documents")
+        postings = read_postings(state, "counts", np.float32, tokens.size, len(lengths))
+        state.require(postings.data.min(initial=1) >= 1, "has counts below 1")
+        nodes = np.arange(tokens.size, dtype=np.uint32)
+        terms = Terms(tokens, nodes, np.full_like(nodes, MISSING), nodes, tokens.size, None)
+        segment = cls(terms, postings, lengths)
+        state.require(np.array_equal(segment.find(terms), nodes), "has a term twice")
+        return segment
+
+    def __reduce__(self) -> tuple:
+        return _unpickled, (self.terms, tuple(self.postings), self.lengths)
+
+
+def _unpickled(terms: Terms, postings: tuple, lengths: NDArray) -> Segment:
+    return Segment(terms, Rows.of(*postings), lengths)
+
+
+def count_rows(blocks: Iterable[SortedRows], n_terms: int) -> Rows:
+    """A row of float32 counts per text."""
+    matrix = build_matrix(list(blocks), n_terms, np.float32, Weighting())
+    return Rows.of(matrix.indptr, matrix.indices, matrix.data, n_terms)
+
+
+def stacked(segments: Sequence[Segment], new: Segment) -> tuple[Segment, ...]:
+    """The segments and one more, merged so that each posting is copied O(log n) times in all."""
+    if (total := sum(len(segment.lengths) for segment in (*segments, new))) > MAX_SIDE:
+        raise ValueError(f"An index holds at most {MAX_SIDE:,} documents, not {total:,}. Use two.")
+    kept, size = len(segments), new.size
+    while kept and segments[kept - 1].size <= _GROWTH * max(size, _SMALLEST):
+        kept -= 1
+        size += segments[kept].size
+    return *segments[:kept], merged([*segments[kept:], new])
+
+
+def merged(segments: Sequence[Segment]) -> Segment:
+    """The segment that all their texts would have made together."""
+    if len(segments) == 1:
+        return segments[0]
+    tally, columns = combine([Tally(segment.terms, 0, None) for segment in segments], Analyzer())
+    moves = [(np.arange(len(own)), own) for own in columns]
+    return _joined(segments, tally.terms, moves)
+
+
+def restricted(segments: Sequence[Segment], terms: Terms) -> Segment:
+    """All their documents, with the postings of only these terms."""
+    moves = []
+    for segment in segments:
+        found = segment.find(terms)
+        known = np.flatnonzero(found != MISSING)
+        moves.append((found[known].astype(np.int64), known))
+    return _joined(segments, terms, moves)
+
+
+def _joined(
+    segments: Sequence[Segment], terms: Terms, moves: list[tuple[NDArray, NDArray]]
+) -> Segment:
+    """A segment's move holds some of its own terms, and their distinct numbers among ``terms``."""
+    frequencies, sizes = np.zeros(terms.n_columns, np.int64), []
+    for segment, (own, new) in zip(segments, moves, strict=True):
+        sizes.append(segment.postings.indptr[own + 1] - segment.postings.indptr[own])
+        frequencies[new] += sizes[-1]
+    starts = offsets_from(frequencies)
+    out = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+    cursors, shift = starts[:-1].copy(), 0
+    for segment, (own, new), size in zip(segments, moves, sizes, strict=True):
+        copy = partial(copy_postings, segment.postings[:3], own, cursors[new], shift, out)
+        in_blocks(copy, offsets_from(size))
+        cursors[new] += size
+        shift += len(segment.lengths)
+    lengths = np.concatenate([segment.lengths for segment in segments])
+    return Segment(terms, Rows.of(starts, *out, shift), lengths)
+
+
+def in_blocks(task: Any, offsets: NDArray) -> None:
+    """``task(first, last)`` over ragged rows, on the pool."""
+    pool.map_blocks(lambda rows: task(*rows), pool.ranges_by_size(offsets, ENTRIES_PER_BLOCK))

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fastnlpml._runtime.ragged import offsets_from
+from fastnlpml._runtime.sparse import Rows
+from fastnlpml.retrieve._kernels import copy_postings, paired_products, weigh_postings
+from tests.equivalence import AWKWARD_MATRICES, assert_equivalent
+
+
+def compare(counts, rng, first=0):
+    n_terms, n_documents = counts.shape
+    postings = Rows.from_dense(counts.astype(np.float32))[:3]
+    n_postings = len(postings[2])
+
+    terms = rng.permutation(n_terms)
+    places = offsets_from(np.diff(postings[0])[terms] + 1)  # with a gap after each
+    out = np.zeros(places[-1], np.uint32), np.zeros(places[-1], np.float32)
+    assert_equivalent(copy_postings, postings, terms, places[:-1], 7, out, first, n_terms)
+
+    factors = rng.random(n_terms), 1 + rng.random(n_documents)
+    for saturation in (0.0, 1.0):
+        out = np.zeros(n_postings)
+        assert_equivalent(weigh_postings, postings, *factors, saturation, out, first, n_terms)
+
+    rows = Rows.from_dense(np.vstack([counts, -counts[terms]]).astype(float))[:3]
+    assert_equivalent(paired_products, rows, np.zeros(n_terms), first, n_terms)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 20), st.integers(1, 40))
+def test_drawn_counts(seed, n_terms, n_documents):
+    rng = np.random.default_rng(seed)
+    compare(rng.poisson(rng.random((n_terms, 1)) * 2, (n_terms, n_documents)), rng, seed % 2)
+
+
+@pytest.mark.parametrize("name", AWKWARD_MATRICES)
+def test_awkward_counts(name):
+    compare(AWKWARD_MATRICES[name], np.random.default_rng(0))
