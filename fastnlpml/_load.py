@@ -31,6 +31,7 @@ CLASSES = {
     "lm": ("NgramLM",),
     "naive_bayes": ("BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"),
     "retrieve": ("BM25", "TfidfIndex"),
+    "parse": ("PCFG",),
     "sequence": (
         "CRF",
         "GreedyTagger",
