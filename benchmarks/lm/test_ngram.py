@@ -67,8 +67,8 @@ def test_scoring(job, tmp_path):
 def test_ten_times_the_tokens(job):
     train = sentences("train")
     job(
-        "Train order 5 on a stream of ten copies: the same n-grams",
-        ours=lambda: NgramLM(5).fit(chain.from_iterable(repeat(train, 10))),
+        "Train order 3 on a stream of ten copies: the same n-grams",
+        ours=lambda: NgramLM(3).fit(chain.from_iterable(repeat(train, 10))),
         check=None,
         quality={"millions of n-grams": lambda model: sum(model.n_ngrams_) / 1e6},
     )
@@ -78,8 +78,8 @@ def test_ten_times_the_ngrams(job):
     rows = [line.split() for line in sentences("train")]
     copies = [" ".join(f"{word}{copy}" for word in row) for copy in range(10) for row in rows]
     job(
-        "Train order 5 on ten copies, each with its own words: ten times the n-grams",
-        ours=lambda: NgramLM(5).fit(iter(copies)),
+        "Train order 3 on ten copies, each with its own words: ten times the n-grams",
+        ours=lambda: NgramLM(3).fit(iter(copies)),
         check=None,
         quality={"millions of n-grams": lambda model: sum(model.n_ngrams_) / 1e6},
     )
