@@ -56,12 +56,13 @@ def test_clusters(job):
     )
 
 
-@pytest.mark.parametrize("copies", [1, 10])
-@pytest.mark.parametrize("model", [WordClusters(), WordVectors(min_count=1)], ids=repr)
-def test_ten_times_the_corpus(job, model, copies):
+@pytest.mark.parametrize(
+    ("kind", "copies"), [(WordClusters, 10), (WordVectors, 1), (WordVectors, 10)]
+)
+def test_ten_times_the_corpus(job, kind, copies):
     train = sentences("train")
     job(
-        f"`{model!r}`, a stream of {copies} x Penn Treebank",
-        ours=lambda: model.fit(chain.from_iterable(repeat(train, copies))),
+        f"`{kind.__name__}(min_count=1)`, a stream of {copies} x Penn Treebank",
+        ours=lambda: kind(min_count=1).fit(chain.from_iterable(repeat(train, copies))),
         check=None,
     )

@@ -1,5 +1,6 @@
 """Word vectors from counts."""
 
+import io
 import os
 from typing import Any, Self
 
@@ -150,9 +151,10 @@ class WordVectors(Saveable, BaseEstimator):
                     "whitespace or a lone surrogate. Mend such tokens before fitting, or use save."
                 )
         line = "%s" + " %.9g" * self.vectors_.shape[1] + "\n"  # nine digits restore a float32
-        with replacing(path) as draft, draft.open("wb") as stored:
-            stored.raw.name = os.fspath(path)  # gzip records it, and it must not be the draft's
-            with compr[infer_compression(os.fspath(path))](stored, mode="w") as file:
+        with replacing(path) as draft, io.FileIO(draft, "w") as raw:
+            raw.name = os.fspath(path)  # gzip records it, and it must not be the draft's
+            compressor = compr[infer_compression(os.fspath(path))]
+            with io.BufferedWriter(raw) as stored, compressor(stored, mode="w") as file:
                 file.write("{} {}\n".format(*self.vectors_.shape).encode())
                 for word, vector in zip(words, self.vectors_, strict=True):
                     file.write((line % (word, *vector.tolist())).encode())
