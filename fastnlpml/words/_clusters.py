@@ -12,8 +12,9 @@ from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.text._codes import MISSING
 from fastnlpml.text._saved import strings_state
 from fastnlpml.text._strings import Strings, StringTable
+from fastnlpml.text._token_lists import read_corpus
 from fastnlpml.words._exchange import Exchange, with_boundaries
-from fastnlpml.words._tokens import check_enough_words, rank_words, read_corpus, read_words
+from fastnlpml.words._tokens import check_enough_words, rank_words, read_words
 
 MAX_CLUSTERS = 4096  # the counts take 16 bytes for each pair of classes
 _TOKENS_PER_STEP = 1 << 20
