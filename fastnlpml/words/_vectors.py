@@ -16,9 +16,10 @@ from fastnlpml._runtime.replacing import replacing
 from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.text._saved import strings_state
 from fastnlpml.text._strings import Strings
+from fastnlpml.text._token_lists import read_corpus
 from fastnlpml.words._ppmi import ppmi, thinned
 from fastnlpml.words._svd import left_singular_vectors
-from fastnlpml.words._tokens import check_enough_words, rank_words, read_corpus, read_words
+from fastnlpml.words._tokens import check_enough_words, rank_words, read_words
 
 MAX_DIM = 1024
 MAX_WINDOW = 1000
