@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from sklearn.exceptions import NotFittedError
 
+from fastnlpml.text._token_lists import read_corpus
 from fastnlpml.words import WordVectors, _contexts, _ppmi
-from fastnlpml.words._tokens import rank_words, read_corpus
+from fastnlpml.words._tokens import rank_words
 from tests.equivalence import on_each_thread_count
 from tests.words.words_data import planted
 
