@@ -1,0 +1,219 @@
+"""CKY over log probabilities.
+
+Positions count the words that remain, so a span runs from ``start`` down to ``end`` and the whole
+sentence is (n, 0). The chart is chart[start][symbol][end], its last axis padded with -inf to whole
+vectors. One finished left child then meets all its right siblings in a few vector operations.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastnlpml._runtime.jit import inline, kernel
+from fastnlpml._runtime.vector import load, maximum, splat, store
+
+LANES = 4
+
+
+@inline
+def _row(start: int, n_symbols: int) -> tuple[int, int]:
+    """Where the spans from ``start`` begin in the chart, and how many places each symbol has."""
+    whole, rest = (start - 1) // LANES, (start - 1) % LANES
+    width = LANES * (whole + 1)
+    return n_symbols * width * (LANES // 2 * whole + rest), width
+
+
+@inline
+def _add(a: float, b: float) -> float:
+    high, low = max(a, b), min(a, b)
+    return high if low == -np.inf else high + np.log1p(np.exp(low - high))
+
+
+@inline
+def _close(steps: Any, weights: Any, chart: Any, cell: int, width: int, total: bool) -> None:
+    """Apply every chain of unary rules, by the steps of `_unary.closure_steps`."""
+    for step in range(len(weights)):
+        parent, child = cell + steps[step, 0] * width, cell + steps[step, 1] * width
+        score = chart[child] + weights[step]
+        if parent == child:
+            chart[parent] = score
+        elif total:
+            chart[parent] = _add(chart[parent], score)
+        else:
+            chart[parent] = max(chart[parent], score)
+
+
+@inline
+def _extend(tables: Any, scratch: Any, start: int, split: int, total: bool) -> None:
+    """With the span (start, split) finished, use it as a left child. For all ends at once:
+
+    chart[start, A, end] ⊕= log P(A -> B C) + chart[start, B, split] + chart[split, C, end]
+
+    A sum is kept as its largest term, in the chart, times a factor in ``sums``.
+    """
+    chart, sums, longest = scratch
+    offsets, rules, weights = tables.left_offsets, tables.left_rules, tables.left_weights
+    n_symbols = len(tables.visible)
+    row, width = _row(start, n_symbols)
+    right_row, right_width = _row(split, n_symbols)
+    for left in range(n_symbols):
+        score = chart[np.uint64(row + left * width + split)]
+        if score == -np.inf:
+            continue
+        longest[start, left] = split
+        if split == 0:
+            continue
+        for rule in range(offsets[left], offsets[left + 1]):
+            right = rules[np.uint64(rule), 2]
+            end = np.int64(longest[np.uint64(split), np.uint64(right)])
+            if end == split:
+                continue
+            known = weights[np.uint64(rule)] + score
+            source, target = right_row + right * right_width, rules[np.uint64(rule), 0] * width
+            if total:
+                for at in range(end, split):
+                    term, place = known + chart[np.uint64(source + at)], np.uint64(target + at)
+                    largest = chart[np.uint64(row + target + at)]
+                    if term > largest:
+                        sums[place] = sums[place] * np.exp(largest - term) + 1
+                        chart[np.uint64(row + target + at)] = term
+                    elif term > largest - 50:  # anything smaller is lost in rounding
+                        sums[place] += np.exp(term - largest)
+            else:
+                end -= end & (LANES - 1)
+                while end < split:
+                    terms = splat(known, LANES) + load(chart, source + end, LANES)
+                    at = row + target + end
+                    store(chart, at, maximum(load(chart, at, LANES), terms))
+                    end += LANES
+
+
+@inline
+def _fill_span(tables: Any, scratch: Any, word: int, start: int, end: int, total: bool) -> None:
+    chart, sums, longest = scratch
+    n_symbols = len(tables.visible)
+    row, width = _row(start, n_symbols)
+    if end == start - 1:
+        for at in range(n_symbols * width):
+            chart[np.uint64(row + at)] = -np.inf
+        for at in range(n_symbols * width if total else 0):
+            sums[np.uint64(at)] = 0
+        for symbol in range(n_symbols):
+            longest[start, symbol] = start
+        for entry in range(tables.word_offsets[word], tables.word_offsets[word + 1]):
+            chart[row + tables.word_symbols[entry] * width + end] = tables.word_weights[entry]
+    elif total:
+        for symbol in range(n_symbols):
+            if sums[symbol * width + end] > 1:
+                chart[row + symbol * width + end] += np.log(sums[symbol * width + end])
+    weights = tables.total_steps if total else tables.best_steps
+    _close(tables.steps, weights, chart, row + end, width, total)
+    _extend(tables, scratch, start, end, total)
+
+
+@inline
+def _best_rule(
+    tables: Any, chart: Any, word: int, symbol: int, start: int, end: int
+) -> tuple[int, int, int]:
+    """The children (-1: none) and the split. Ties go to a word, a unary rule, the first rule."""
+    n_symbols = len(tables.visible)
+    row, width = _row(start, n_symbols)
+    best, first, second, best_split = -np.inf, -1, -1, end
+    if end == start - 1:
+        for entry in range(tables.word_offsets[word], tables.word_offsets[word + 1]):
+            if tables.word_symbols[entry] == symbol:
+                best = tables.word_weights[entry]
+    for rule in range(tables.unary_offsets[symbol], tables.unary_offsets[symbol + 1]):
+        score = tables.unary_weights[rule] + chart[row + tables.unary[rule, 1] * width + end]
+        if score > best:
+            best, first = score, tables.unary[rule, 1]
+    for rule in range(tables.binary_offsets[symbol], tables.binary_offsets[symbol + 1]):
+        left, right = tables.binary[rule, 1], tables.binary[rule, 2]
+        for split in range(end + 1, start):
+            score = tables.binary_weights[rule] + chart[row + left * width + split]
+            if score > best:
+                right_row, right_width = _row(split, n_symbols)
+                score += chart[right_row + right * right_width + end]
+                if score > best:
+                    best, first, second, best_split = score, left, right, split
+    return first, second, best_split
+
+
+@inline
+def _push(pending: Any, depth: int, symbol: int, start: int, end: int, parent: int) -> int:
+    pending[depth, 0], pending[depth, 1] = symbol, start
+    pending[depth, 2], pending[depth, 3] = end, parent
+    return depth + 1
+
+
+@inline
+def _trace(
+    tables: Any, chart: Any, words: Any, stop: int, n: int, pending: Any, nodes: Any, cursor: Any
+) -> bool:
+    """Append the best tree to ``nodes``, from the top down. False if there is no room for it."""
+    n_rows, n_nodes = cursor[3], cursor[4]
+    pending[0, 0], pending[0, 1], pending[0, 2], pending[0, 3] = 0, n, 0, 0
+    depth = np.int64(1)
+    while depth:
+        if n_rows + 2 > len(nodes):
+            return False
+        depth -= 1
+        symbol, start = pending[depth, 0], pending[depth, 1]
+        end, parent = pending[depth, 2], pending[depth, 3]
+        if tables.visible[symbol]:
+            nodes[n_rows, 0], nodes[n_rows, 1] = symbol, parent
+            n_rows, n_nodes = n_rows + 1, n_nodes + 1
+            parent = n_nodes
+        first, second, split = _best_rule(tables, chart, words[stop - start], symbol, start, end)
+        if second >= 0:
+            depth = _push(pending, depth, second, split, end, parent)
+        if first >= 0:
+            depth = _push(pending, depth, first, start, split, parent)
+        else:
+            nodes[n_rows, 0], nodes[n_rows, 1] = ~(stop - start), parent
+            n_rows += 1
+    cursor[3], cursor[4] = n_rows, n_nodes
+    return True
+
+
+@kernel
+def parse_sentences(
+    tables: Any,
+    words: np.ndarray,
+    offsets: np.ndarray,
+    total: bool,
+    budget: int,
+    cursor: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
+    pending: np.ndarray,
+    log_probs: np.ndarray,
+    nodes: np.ndarray,
+) -> bool:
+    """Go on from ``cursor`` for about ``budget`` operations. False if ``nodes`` must grow first.
+
+    ``cursor`` is the sentence, the span's start, its length, and the rows and nodes written; at
+    first (0, 1, 1, 0, 0). ``log_probs`` gets the sum over trees with ``total``, and else the best.
+    A row of ``nodes`` is a symbol, or ~position for a word, and its parent: 0 for a root, or else
+    the parent's number among the nodes, from 1.
+
+    ``scratch`` is the chart, one row of sums, and longest[start, symbol]: the end of the symbol's
+    longest span, or ``start`` if it has none.
+    """
+    n_symbols, n_rules = len(tables.visible), len(tables.binary) + len(tables.steps)
+    while cursor[0] < len(log_probs):
+        stop = offsets[cursor[0] + 1]
+        n = stop - offsets[cursor[0]]
+        while cursor[1] <= n:
+            if budget <= 0:
+                return True
+            start, end = cursor[1], cursor[1] - cursor[2]
+            _fill_span(tables, scratch, words[stop - start], start, end, total)
+            budget -= (n_symbols + n_rules) * (end + 8)
+            cursor[1], cursor[2] = (start, cursor[2] + 1) if end else (start + 1, 1)
+        log_prob = scratch[0][_row(n, n_symbols)[0]] if n else -np.inf
+        wanted = log_prob > -np.inf and not total
+        if wanted and not _trace(tables, scratch[0], words, stop, n, pending, nodes, cursor):
+            return False
+        log_probs[cursor[0]] = log_prob
+        cursor[0], cursor[1], cursor[2] = cursor[0] + 1, 1, 1
+    return True

@@ -1,0 +1,85 @@
+"""Counts of tags for words, smoothed so that rare and unknown words can take other tags."""
+
+from collections import Counter
+
+import numpy as np
+from scipy import sparse
+
+from fastnlpml.parse._word_classes import Vocabulary
+
+_RARE = 3  # words seen at most this often show what unknown words are like
+_SETTLED = 20  # words seen more often keep to the tags that they had
+_CLASS_SIZE = 3  # the fewest rare words that make a class
+_WIDER_CLASS = 5.0  # how many words the next wider class counts for, in a class
+_OWN_CLASS = 0.5  # how many occurrences its class counts for, in a word
+_NEGLIGIBLE = 0.002  # of a class's likeliest tag
+_OTHER_PARENTS = 2.0  # how many occurrences a tag's usual parents count for, in a word
+
+
+def tag_probabilities(
+    words: list[str], counts: sparse.csr_array, tag_of: np.ndarray, unknown_words: bool
+) -> tuple[Vocabulary, sparse.csr_array]:
+    """P(row of the vocabulary | symbol), from counts of words by symbols.
+
+    ``tag_of`` numbers each symbol's tag, which symbols that differ only in their parent share.
+    """
+    n_symbols = len(tag_of)
+    symbols = np.arange(n_symbols)
+    grouping = sparse.csr_array((np.ones(n_symbols), (symbols, tag_of)))
+    by_tag = counts @ grouping
+    vocabulary, smoothed = Vocabulary(words), by_tag
+    if unknown_words and counts.nnz:
+        vocabulary, smoothed = _with_classes(words, by_tag)
+    for matrix in (counts, by_tag, smoothed):
+        matrix.resize(vocabulary.n_rows, matrix.shape[1])
+    # c'(word, symbol) = c'(word, tag) · (c(word, symbol) + β P(symbol | tag)) / (c(word, tag) + β)
+    shares = counts.sum(axis=0) / np.maximum(by_tag.sum(axis=0), 1)[tag_of]
+    spread = sparse.csr_array((shares * _OTHER_PARENTS, (tag_of, symbols)))
+    denominators = by_tag + _OTHER_PARENTS * (smoothed > 0)
+    scale = smoothed.multiply(denominators.power(-1))
+    expected = counts.multiply(scale @ grouping.T) + scale @ spread
+    totals = expected.sum(axis=0)
+    return vocabulary, expected @ sparse.diags_array(1 / np.where(totals > 0, totals, 1))
+
+
+def _with_classes(
+    words: list[str], counts: sparse.csr_array
+) -> tuple[Vocabulary, sparse.csr_array]:
+    """Expected counts of words, and then of classes, by tags."""
+    totals, usual_tags = counts.sum(axis=1), counts.argmax(axis=1).ravel().tolist()
+    fewest = totals[totals > 0].min()
+    rare = np.flatnonzero((totals > 0) & (totals <= max(_RARE, fewest)))
+    chains = list(map(Vocabulary(words, (), usual_tags).classes_of, (words[w] for w in rare)))
+    sizes = Counter(name for chain in chains for name in chain)
+    classes = [name for name, size in sizes.items() if size >= _CLASS_SIZE or not name]
+    numbers = {name: number for number, name in enumerate(classes)}
+    wider, members = {}, []
+    for word, chain in zip(rare.tolist(), chains, strict=True):
+        kept = [numbers[name] for name in chain if name in numbers]
+        wider.update(zip(kept[1:], kept, strict=False))
+        members += [(number, word) for number in kept]
+    rows, columns = np.array(members).T
+    membership = sparse.csr_array(
+        (1 / totals[columns], (rows, columns)), shape=(len(classes), len(words))
+    )
+    # P(tag | class) = (c(class, tag) + κ P(tag | wider class)) / (c(class) + κ)
+    tags = (membership @ counts).toarray()
+    for number, row in enumerate(tags):  # a class comes after the wider one
+        if number:
+            row += _WIDER_CLASS * tags[wider[number]]
+        row /= row.sum()
+    tags[tags < _NEGLIGIBLE * tags.max(axis=1, keepdims=True)] = 0
+    by_class = sparse.csr_array(tags)
+
+    vocabulary = Vocabulary(words, classes, usual_tags)
+    class_of = np.array([vocabulary.class_row(word) for word in words]) - len(words)
+    # c'(word, tag) = c(word) · (c(word, tag) + α P(tag | class)) / (c(word) + α)
+    own = np.where(totals <= _SETTLED, _OWN_CLASS, 0.0)
+    known = sparse.diags_array(totals / (totals + own)) @ (
+        counts + sparse.diags_array(own) @ by_class[class_of]
+    )
+    # A class is as frequent as its words that were seen once.
+    unseen = np.bincount(class_of[totals == 1], minlength=len(classes)) + 0.5
+    return vocabulary, sparse.csr_array(
+        sparse.vstack([known, sparse.diags_array(unseen) @ by_class])
+    )

@@ -1,0 +1,173 @@
+"""A probabilistic context-free grammar."""
+
+from collections.abc import Callable, Iterable, Sized
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from fastnlpml._runtime.checks import check_flag, check_integer
+from fastnlpml._runtime.progress import progress_bar
+from fastnlpml._runtime.random import sampling_seed
+from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml.parse._chart import best_trees, check_chart_size, fill, token_lists
+from fastnlpml.parse._grammar import Grammar
+from fastnlpml.parse._n_best import n_best_trees
+from fastnlpml.parse._notation import read_grammar
+from fastnlpml.parse._sampling import sample_trees
+from fastnlpml.parse._saved import grammar_state, read_saved_grammar
+from fastnlpml.parse._treebank import count_rules, estimate
+from fastnlpml.text._blocks import plain_items
+from fastnlpml.text._tree import Tree
+
+
+class PCFG(Saveable, BaseEstimator):
+    """A probabilistic context-free grammar, written out or learned from trees, and its parser.
+
+    Parsing is exact. All parameters but the last are for `fit`.
+
+    Parameters
+    ----------
+    horizontal : int or None
+        How many of its siblings a child depends on. None keeps each rule whole.
+    parent : bool
+        Whether a node's rule depends on its parent's label.
+    unknown_words : bool
+        Whether new and rare words take tags by their shape and suffix.
+    function_labels : bool
+        False reads ``NP-SBJ`` and ``NP=2`` as ``NP``.
+    max_chart_bytes : int
+        A sentence of n tokens needs 4 · ``n_symbols_`` · (n + 5)² bytes, and is refused if that
+        is more. Each thread holds one chart.
+
+    Attributes
+    ----------
+    n_symbols_ : int
+        With those that binarisation and markovisation add.
+
+    Examples
+    --------
+    >>> grammar = PCFG.from_string('''
+    ...     S -> NP 'bark' [0.6] | NP 'chase' NP [0.4]
+    ...     NP -> 'dogs' [0.5] | 'cats' [0.5]
+    ... ''')
+    >>> tree, nothing = grammar.parse([["dogs", "chase", "cats"], ["bark"]])
+    >>> print(tree, round(tree.log_prob, 3), nothing)
+    (S (NP dogs) chase (NP cats)) -2.303 None
+    """
+
+    def __init__(
+        self,
+        *,
+        horizontal: int | None = 1,
+        parent: bool = True,
+        unknown_words: bool = True,
+        function_labels: bool = False,
+        max_chart_bytes: int = 2**30,
+    ) -> None:
+        self.horizontal = horizontal
+        self.parent = parent
+        self.unknown_words = unknown_words
+        self.function_labels = function_labels
+        self.max_chart_bytes = max_chart_bytes
+
+    @classmethod
+    def from_string(cls, text: str) -> Self:
+        """Read rules in NLTK's notation, such as ``VP -> V NP [0.7] | 'sleeps' [0.3]``."""
+        return cls()._set_grammar(read_grammar(text))
+
+    def fit(self, trees: Iterable[Tree], y: Any = None, *, progress: bool = False) -> Self:
+        """Learn rules and their probabilities from a treebank.
+
+        Examples
+        --------
+        >>> grammar = PCFG().fit([Tree.from_string("(S (NP-SBJ (N dogs)) (VP (V bark)))")])
+        >>> print(grammar.parse([["cats", "bark"]])[0])
+        (S (NP (N cats)) (VP (V bark)))
+        """
+        order = None if self.horizontal is None else check_integer(self.horizontal, "horizontal")
+        parent = check_flag(self.parent, "parent")
+        unknown_words = check_flag(self.unknown_words, "unknown_words")
+        function_labels = check_flag(self.function_labels, "function_labels")
+        if isinstance(trees, str) or not isinstance(trees, Iterable):
+            raise TypeError(
+                f"Expected a list of trees, but got {type(trees).__name__}. Pass [tree] or "
+                "fastnlpml.io.read_trees(path); for rules, use PCFG.from_string."
+            )
+        n_trees = len(trees) if isinstance(trees, Sized) else None
+        with progress_bar(check_flag(progress, "progress"), "Counting rules", n_trees) as advance:
+            counts = count_rules(trees, function_labels, advance)
+        return self._set_grammar(estimate(counts, order, parent, unknown_words))
+
+    def parse(
+        self, sentences: Iterable[Iterable[str]], *, progress: bool = False
+    ) -> list[Tree | None]:
+        """The likeliest tree for each list of tokens, or None where the grammar has none."""
+        if isinstance(sentences, str | bytes) or not isinstance(sentences, Iterable):
+            raise TypeError(
+                f"Expected lists of tokens, but got {sentences!r:.60}. "
+                "For one sentence, pass [text.split()]."
+            )
+        checked = self._checked(list(plain_items(sentences)), "sentences[{}]".format)
+        with progress_bar(check_flag(progress, "progress"), "Parsing", len(checked)) as advance:
+            return best_trees(self._grammar, checked, advance)
+
+    def parse_n_best(self, tokens: Iterable[str], n: int = 5) -> list[Tree]:
+        """One sentence's n likeliest trees, best first, or as many as it has.
+
+        Examples
+        --------
+        >>> grammar = PCFG.from_string("S -> S S [0.2] | 'a' 'a' [0.3] | 'a' [0.5]")
+        >>> [str(tree) for tree in grammar.parse_n_best(["a", "a"])]
+        ['(S a a)', '(S (S a) (S a))']
+        """
+        (sentence,) = self._checked([tokens], lambda _: "The sentence")
+        return n_best_trees(self._grammar, sentence, check_integer(n, "n", 1))
+
+    def log_probability(self, tokens: Iterable[str]) -> float:
+        """The natural logarithm of the sum over one sentence's trees; -inf if it has none.
+
+        Examples
+        --------
+        >>> grammar = PCFG.from_string("S -> S [0.5] | 'a' [0.25] | 'b' [0.25]")
+        >>> round(grammar.log_probability(["a"]), 3)
+        -0.693
+        """
+        (sentence,) = self._checked([tokens], lambda _: "The sentence")
+        words, offsets = self._grammar.vocabulary.encode(sentence), [0, len(sentence)]
+        filled = fill(self._grammar.tables, words, np.array(offsets, np.int64), True)
+        return float(filled.log_probs[0])
+
+    def sample(self, n: int = 1, *, max_length: int = 200, random_state: Any = None) -> list[Tree]:
+        """Draw n trees of known words. One with more than ``max_length`` words is drawn again.
+
+        Examples
+        --------
+        >>> PCFG.from_string("S -> 'a' S [0.5] | 'b' [0.5]").sample(max_length=1)[0].leaves()
+        ['b']
+        """
+        self._check_fitted()
+        n, max_length = check_integer(n, "n"), check_integer(max_length, "max_length", 1)
+        return sample_trees(self._grammar, n, max_length, int(sampling_seed(random_state)))
+
+    def _set_grammar(self, grammar: Grammar) -> Self:
+        self._grammar, self.n_symbols_ = grammar, len(grammar.labels)
+        return self
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "_grammar"):
+            raise NotFittedError("This PCFG has no rules yet. Use fit or PCFG.from_string.")
+
+    def _checked(self, sentences: list[Any], place: Callable[[int], str]) -> list[Any]:
+        self._check_fitted()
+        limit = check_integer(self.max_chart_bytes, "max_chart_bytes", 1)
+        sentences = token_lists(sentences, place)
+        check_chart_size(sentences, len(self._grammar.labels), limit, place)
+        return sentences
+
+    def _saved_state(self) -> dict[str, Any]:
+        return grammar_state(self._grammar)
+
+    def _restore(self, state: Record) -> None:
+        self._set_grammar(read_saved_grammar(state))
