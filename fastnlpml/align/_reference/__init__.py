@@ -1,0 +1,1 @@
+"""The kernels for word alignment, in plain NumPy."""

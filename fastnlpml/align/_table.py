@@ -1,0 +1,110 @@
+"""The word pairs that share a sentence pair, with their counts and translation probabilities."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma
+
+from fastnlpml._runtime.pool import map_blocks, ranges_by_size
+from fastnlpml._runtime.ragged import offsets_from
+from fastnlpml.align._bitext import Block
+from fastnlpml.align._codes import FLOOR, SOURCE, TARGET
+from fastnlpml.align._kernels.table import add_totals, find_cells, normalise
+
+MAX_WORD_PAIRS = 2**31 - 1
+_ENTRIES_PER_BLOCK = 1 << 18
+_CELLS_PER_PRODUCT = 1 << 20
+_LEAST_COUNT = 1e-4  # a fitted model forgets the word pairs that are linked less often
+
+
+class Counts(NamedTuple):
+    """Expected counts. ``nulls[side]`` is of that side's words coming from the null word."""
+
+    links: np.ndarray  # (n_word_pairs, 2)
+    nulls: tuple[np.ndarray, ...]
+
+
+class Weights(NamedTuple):
+    """Probabilities, laid out as `Counts`, each with one more row for what was never seen."""
+
+    links: np.ndarray  # float32
+    nulls: tuple[np.ndarray, ...]
+
+
+class Table(NamedTuple):
+    """Source word w meets the target words ``partners[starts[w]:starts[w + 1]]``, which are sorted.
+
+    The last row is the unknown word's, and is empty.
+    """
+
+    starts: np.ndarray
+    partners: np.ndarray  # uint32
+    n_words: tuple[int, int]
+
+    @classmethod
+    def of(cls, whole: Block, n_words: tuple[int, int]) -> "Table":
+        def occurrences(side: int) -> sparse.csr_array:
+            words, offsets = whole.words[side], offsets_from(whole.lengths[:, side])
+            shape = (len(whole.pairs), n_words[side] + 1)
+            return sparse.csr_array((np.ones(len(words), bool), words, offsets), shape)
+
+        def meetings(rows: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+            product = by_source[slice(*rows)] @ by_pair
+            product.sort_indices()
+            return np.diff(product.indptr), product.indices.astype(np.uint32)
+
+        by_source, by_pair = occurrences(SOURCE).T.tocsr(), occurrences(TARGET)
+        work = offsets_from(by_source @ whole.lengths[:, TARGET])
+        sizes, rows = zip(
+            *map_blocks(meetings, ranges_by_size(work, _CELLS_PER_PRODUCT)), strict=True
+        )
+        starts = offsets_from(np.concatenate(sizes))
+        if starts[-1] > MAX_WORD_PAIRS:
+            raise ValueError(
+                f"{starts[-1]:,} pairs of words meet, and the limit is {MAX_WORD_PAIRS:,}. "
+                "Train on fewer or shorter sentences."
+            )
+        return cls(starts, np.concatenate(rows), n_words)
+
+    def find(self, block: Block) -> np.ndarray:
+        """Each cell's row of `Weights.links`."""
+        cells = np.empty(block.n_cells, np.uint32)
+        find_cells(self.starts, self.partners, *block.words, block.lengths, cells)
+        return cells
+
+    def zero_counts(self) -> Counts:
+        return Counts(np.zeros((len(self.partners), 2)), tuple(map(np.zeros, self.n_words)))
+
+    def uniform_weights(self) -> Weights:
+        links = np.ones((len(self.partners) + 1, 2), np.float32)
+        return Weights(links, tuple(np.ones(n + 1) for n in self.n_words))
+
+    def weights(self, counts: Counts, prior: float) -> Weights:
+        """Maximum likelihood, or with a prior the update of variational Bayes."""
+
+        def weight(count: np.ndarray) -> np.ndarray:
+            return np.exp(digamma(count)) if prior else count
+
+        def scale(total: np.ndarray, generated: int) -> np.ndarray:
+            return 1 / np.maximum(weight(total + prior * self.n_words[generated]), FLOOR)
+
+        arrays = (self.starts, self.partners, counts.links)
+        blocks = ranges_by_size(self.starts, _ENTRIES_PER_BLOCK)
+        totals = [np.zeros(n + 1) for n in self.n_words]
+        for rows in blocks:
+            add_totals(*arrays, *rows, *totals)
+        scales = scale(totals[SOURCE], TARGET), scale(totals[TARGET], SOURCE)
+        links = np.empty((len(self.partners) + 1, 2), np.float32)
+        links[-1] = FLOOR
+        map_blocks(lambda rows: normalise(*arrays, prior, *scales, *rows, links), blocks)
+        nulls = tuple(
+            np.append(weight(null + prior) * scale(null.sum(), side), 0).clip(FLOOR)
+            for side, null in enumerate(counts.nulls)
+        )
+        return Weights(links, nulls)
+
+    def pruned(self, counts: Counts) -> tuple["Table", Counts]:
+        kept = np.flatnonzero(np.maximum(*counts.links.T) >= _LEAST_COUNT)
+        table = Table(np.searchsorted(kept, self.starts), self.partners[kept], self.n_words)
+        return table, Counts(counts.links[kept], counts.nulls)
