@@ -82,11 +82,14 @@ def device_function(function: Callable[..., Any]) -> Any:
 
 
 @cache
-def on_device(compiled: Any) -> Any:
-    """A scalar ``@inline`` or ``@subroutine`` and all that it calls, from the same source."""
+def on_device(compiled: Any, **instead: Any) -> Any:
+    """A scalar ``@inline`` or ``@subroutine`` and all that it calls, from the same source.
+
+    ``instead`` names device functions to call in place of instructions that only the CPU has.
+    """
     source = compiled.py_func
-    names = dict(source.__globals__)
+    names = source.__globals__ | instead
     for name in source.__code__.co_names:
-        if is_jitted(names.get(name)):
-            names[name] = on_device(names[name])
+        if name not in instead and is_jitted(names.get(name)):
+            names[name] = on_device(names[name], **instead)
     return device_function(FunctionType(source.__code__, names))

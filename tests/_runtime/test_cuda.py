@@ -41,7 +41,8 @@ def reduce_all_ways(values, out):
 
 @device_kernel("u8, u8[:]")
 def fill_with_bits(key, out):
-    if (at := cuda.grid(1)) < len(out):
+    at = cuda.grid(1)
+    if at < len(out):
         out[at] = device_bits(key, at)
 
 
