@@ -91,9 +91,9 @@ class Grammar:
                 node = new(Tree)
                 node.label = labels[symbol]  # type: ignore[assignment]
                 node.log_prob = None
-                node.children = children = []
+                node.children = []
                 families[parent].append(node)
-                families.append(children)
+                families.append(node.children)
         return families[0]
 
 

@@ -53,7 +53,8 @@ def _with_classes(
     sizes = Counter(name for chain in chains for name in chain)
     classes = [name for name, size in sizes.items() if size >= _CLASS_SIZE or not name]
     numbers = {name: number for number, name in enumerate(classes)}
-    wider, members = {}, []
+    wider: dict[int, int] = {}
+    members = []
     for word, chain in zip(rare.tolist(), chains, strict=True):
         kept = [numbers[name] for name in chain if name in numbers]
         wider.update(zip(kept[1:], kept, strict=False))

@@ -24,13 +24,13 @@ def parse_sentences(
             entries = slice(*tables.word_offsets[word : word + 2])
             scores[tables.word_symbols[entries]] = tables.word_weights[entries]
         chart = _chart(tables, lexical, np.logaddexp if total else np.maximum)
-        log_probs[sentence] = chart[0, -1, 0]
         if not total and chart[0, -1, 0] > -np.inf:
             rows, n_nodes = _best_tree(tables, lexical, chart, first, cursor[4])
             if cursor[3] + len(rows) > len(nodes):
                 return False
             nodes[cursor[3] : cursor[3] + len(rows)] = rows
             cursor[3:] = cursor[3] + len(rows), n_nodes
+        log_probs[sentence] = chart[0, -1, 0]
         cursor[0] += 1
     return True
 
@@ -57,7 +57,8 @@ def _chart(tables: Any, lexical: np.ndarray, plus: np.ufunc) -> np.ndarray:
 def _best_tree(
     tables: Any, lexical: np.ndarray, chart: np.ndarray, first: int, n_nodes: int
 ) -> tuple[list[tuple[int, int]], int]:
-    rows, pending = [], [(0, 0, len(lexical), 0)]
+    rows = []
+    pending: list[tuple[int, ...]] = [(0, 0, len(lexical), 0)]
     while pending:
         symbol, i, j, parent = pending.pop()
         if tables.visible[symbol]:

@@ -101,7 +101,8 @@ def estimate(
     for rule, count in rules.items():
         builder.add(rule[0], rule[1:], count / totals[rule[0]])
 
-    n_symbols, tags = len(builder.labels), {None: 0}
+    n_symbols = len(builder.labels)
+    tags: dict[str | None, int] = {None: 0}
     rows, columns = np.array(list(tagged), np.int64).reshape(-1, 2).T
     matrix = sparse.csr_array(
         (np.array(list(tagged.values()), float), (rows, columns)), shape=(len(words), n_symbols)
@@ -109,7 +110,7 @@ def estimate(
     as_word = matrix.sum(axis=0) / np.maximum([totals[s] for s in range(n_symbols)], 1)
     tag_of = np.zeros(n_symbols, np.int64)
     for column in np.unique(columns).tolist():
-        tag_of[column] = tags.setdefault(builder.labels[column], len(tags))  # type: ignore[arg-type]
+        tag_of[column] = tags.setdefault(builder.labels[column], len(tags))
     vocabulary, lexicon = tag_probabilities(list(words), matrix, tag_of, unknown_words)
     lexicon = sparse.coo_array(lexicon @ sparse.diags_array(as_word))
     lexicon.eliminate_zeros()

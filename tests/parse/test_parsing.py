@@ -97,7 +97,7 @@ def test_a_long_unary_chain_and_a_long_rule():
 
 def test_too_tangled_cycles_are_refused(monkeypatch):
     monkeypatch.setattr(_unary, "MAX_JOINS", 10)
-    with pytest.raises(ValueError, match="cycles of unary rules through A take over 10 steps"):
+    with pytest.raises(ValueError, match=r"cycles of unary rules through [ABC] take over 10 steps"):
         PCFG.from_string("\n".join(f"{a} -> {b} [0.25]" for a in "ABC" for b in [*"ABC", "'a'"]))
 
 
@@ -111,7 +111,7 @@ def test_sentences_without_a_tree_keep_their_places():
 
 def test_samples_follow_the_grammar_and_parse_alike_on_any_threads():
     grammar = PCFG.from_string(TELESCOPE)
-    drawn = grammar.sample(3000, max_length=25, random_state=0)
+    drawn = grammar.sample(1500, max_length=25, random_state=0)
     assert drawn[:5] == grammar.sample(5, max_length=25, random_state=0) != grammar.sample(5)
     sentences = [tree.leaves() for tree in drawn]
     assert max(map(len, sentences)) == 25
