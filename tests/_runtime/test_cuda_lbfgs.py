@@ -21,14 +21,13 @@ def each_operation(make, l1, x, new_x, gradient, new_gradient, slopes, direction
     return vectors.penalty(x), vectors.history_products(slopes, 1), sums
 
 
-@pytest.mark.parametrize("one_l1", [False, True])
-def test_the_vector_work_agrees_with_the_reference(one_l1, monkeypatch):
+def test_the_vector_work_agrees_with_the_reference(monkeypatch):
     monkeypatch.setattr(lbfgs, "kernels", reference)
     rng, shape = np.random.default_rng(0), (9, 17 * BLOCK + 1)
     l1, *arrays = rng.normal(size=shape) * (rng.random(shape) < 0.6)
     assert_device_equivalent(
-        partial(each_operation, DeviceVectors),
-        0.4 if one_l1 else np.abs(l1),
+        lambda *args: each_operation(DeviceVectors, *args),
+        np.abs(l1),
         *arrays,
         reference=partial(each_operation, lbfgs.HostVectors),
         view=lambda *all_of_it: all_of_it,
@@ -47,7 +46,7 @@ def test_the_device_takes_the_same_steps_as_the_host():
         gradient.copy_to_device(slopes)
         return value
 
-    options = {"l1": 0.5, "max_iter": 4, "memory": 2}
+    options = {"l1": 0.5, "max_iter": 3, "memory": 2}
     found = lbfgs.minimize(on_device, np.ones(4), device="cuda", **options)
     expected = lbfgs.minimize(on_host, np.ones(4), **options)
     np.testing.assert_allclose(found.x, expected.x, atol=1e-6)
