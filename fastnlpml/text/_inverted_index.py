@@ -2,8 +2,9 @@
 
 The index knows nothing of weighting: cosine gives it rows of length 1. A search walks the documents
 in spans, in order, and keeps the score that a document has to beat. Within a span, rare terms add
-their postings one by one, and frequent terms add dense tiles a vector at a time. Once the frequent
-terms alone cannot reach that score, they are read only for documents that the rare ones bring near.
+their postings one by one, and frequent terms add dense tiles a vector at a time. A query with few
+frequent terms soon sifts instead: it skips the tiles that cannot reach that score even at those
+terms' ceilings, bounds the rest by a byte per weight, and scores only the documents that are left.
 """
 
 from functools import partial
@@ -35,6 +36,7 @@ class InvertedIndex(NamedTuple):
     postings: Rows  # a row per term, of float64 weights; its documents increase
     slots: NDArray  # each term's place in a tile, or -1
     tiles: NDArray  # (n_tiles, n_frequent, TILE): the frequent terms' weights again, dense
+    levels: NDArray  # (n_frequent, n_tiles * TILE): their sizes in 255ths of a ceiling, rounded up
     ceilings: NDArray  # each frequent term's largest absolute weight
 
     @classmethod
@@ -49,9 +51,10 @@ class InvertedIndex(NamedTuple):
         slots = np.full(postings.shape[0], -1, np.int32)
         slots[frequent] = np.arange(len(frequent))
         tiles, ceilings = _aligned_zeros(n_tiles, len(frequent), TILE), np.empty(len(frequent))
-        fill = partial(fill_tiles, tuple(postings[:3]), frequent, tiles, ceilings)
+        out = tiles, np.zeros((len(frequent), n_tiles * TILE), np.uint8), ceilings
+        fill = partial(fill_tiles, postings[:3], frequent, out)
         pool.map_ranges(fill, len(frequent), 1 + _WEIGHTS_PER_BLOCK // (1 + postings.n_columns))
-        return cls(postings, frozen(slots), frozen(tiles), frozen(ceilings))
+        return cls(postings, frozen(slots), *map(frozen, out))
 
     @property
     def n_documents(self) -> int:
@@ -60,7 +63,7 @@ class InvertedIndex(NamedTuple):
     @property
     def arguments(self) -> tuple:
         """What the search kernel takes."""
-        return *self.postings[:3], self.slots, self.tiles, self.ceilings, self.n_documents
+        return *self.postings[:3], *self[1:], self.n_documents
 
     def search(self, queries: Rows, k: int, progress: bool = False) -> tuple[NDArray, NDArray]:
         """The ``k`` best documents of each checked row and their scores, best first.

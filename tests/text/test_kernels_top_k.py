@@ -15,8 +15,8 @@ def compare(documents, queries, k, first=0):
     assert_equivalent(best_documents, index.arguments, rows[:3], found, scores, first, len(queries))
     out = np.zeros(len(rows.data))
     assert_equivalent(unit_rows, rows.indptr, rows.data, out, first, len(queries))
-    frequent, tiles = np.flatnonzero(index.slots >= 0), np.zeros(index.tiles.shape)
-    arrays = index.postings[:3], frequent, tiles, np.zeros(len(frequent))
+    frequent = np.flatnonzero(index.slots >= 0)
+    arrays = index.postings[:3], frequent, tuple(map(np.zeros_like, index[2:]))
     assert_equivalent(fill_tiles, *arrays, min(first, len(frequent)), len(frequent))
     return index
 
@@ -50,18 +50,26 @@ def weighted_by_rarity(rng, n_rows, low):
 
 
 @pytest.mark.parametrize("low", [1, -3])
-@pytest.mark.parametrize("k", [1, 7, 300])
+@pytest.mark.parametrize("k", [1, 7, 40])
 def test_skipping_loses_no_winner_and_no_tie(low, k):
     rng = np.random.default_rng(k)
     queries = (rng.random((60, 80)) < 0.06) * rng.integers(low, 3, (60, 80)).astype(float)
     compare(weighted_by_rarity(rng, 9001, low), queries, k)
 
 
-def test_documents_that_cannot_win_are_not_read():
+@pytest.mark.parametrize("scale", [2.0**-400, 1.0, 2.0**400])
+def test_sifting_sees_gains_far_below_a_level(scale):
+    rng = np.random.default_rng(0)
+    documents = (2**30 + rng.integers(1000, size=(4200, 3))) * scale
+    compare(documents, np.array([[1, 2, 3], [0, -1, 0], [1, 0, 2.0**-10]]) * scale, 5)
+
+
+@pytest.mark.parametrize("ceiling", [1, 6], ids=["by ceilings", "by levels"])
+def test_documents_that_cannot_win_are_not_read(ceiling):
     documents = np.zeros((5000, 2))
-    documents[:, 0], documents[[3, 4000], 1] = 1, [5, 6]
+    documents[:, 0], documents[[3, 4000], 1], documents[9, 0] = 1, [5, 6], ceiling
     index = InvertedIndex.of_documents(Rows.from_dense(documents))
-    # A weight above its term's ceiling shows whether it was read.
+    # A weight that is too large shows whether it was read.
     tiles = index.tiles.copy()
     tiles[100:120] = 99
     tiles.flags.writeable = False

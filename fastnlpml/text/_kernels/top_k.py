@@ -1,6 +1,10 @@
 """The documents that have the highest dot products with each query."""
 
+from typing import Any
+
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from fastnlpml._runtime import vector
@@ -11,7 +15,20 @@ TILE = 32  # documents whose scores stay in registers while a query's frequent t
 _SPAN = 64 * TILE  # documents whose scores, for one query, stay in the first-level cache
 _MOST_LINES_AHEAD = 16
 _TERMS_AHEAD = 4  # A rare term's postings are seldom in the cache, so they are asked for early.
-_SLACK = 1e-9  # more than the relative rounding error of a score
+_LEVELS = 255  # A level is a weight's size in 255ths of its term's ceiling, rounded up.
+_MOST_SIFTED_TERMS = 16  # frequent ones in a query; with more, sharing the tiles is quicker
+_SIFT_AFTER = 128  # times k documents, when at most one tile in four should still hold a winner
+_SLACK = 1e-5  # more than the relative rounding error of so many terms in float32
+
+
+@intrinsic
+def _as_float32(_: Any, levels: Any) -> Any:
+    result = vector.Vector(types.float32, levels.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.uitofp(args[0], context.get_value_type(result))
+
+    return result(levels), emit
 
 
 @inline
@@ -35,28 +52,66 @@ def _replace_worst(
 
 
 @inline
-def _finish_hopefuls(
-    sums: NDArray, touched: int, cut: float, span: int, frequent: tuple, heap: tuple
+def _add_rare_terms(rare: tuple, low: int, high: int, shift: int, span_end: int) -> int:
+    # Returns a word whose bit i says whether anything was added in the span's tile i.
+    postings, weights, places, ends, factors, sums = rare
+    touched = np.uint64(0)
+    for entry in range(low, high):
+        ahead = np.int64(places[min(np.int64(entry) + _TERMS_AHEAD, len(places) - 1)])
+        for offset in (0, 8, 16):
+            prefetch(postings, ahead + offset)
+            prefetch(weights, ahead + offset)
+        at, end, factor = places[entry], ends[entry], factors[entry]
+        while at < end and postings[at] < span_end:
+            document = np.int64(postings[at])
+            sums[np.uint64(shift + document)] += factor * weights[at]
+            touched |= np.uint64(1) << np.uint64(document // TILE & 63)
+            at += np.uint64(1)
+        places[entry] = at
+    return touched  # type: ignore[return-value]
+
+
+@inline
+def _sift(
+    sieve: tuple, query: int, low: int, high: int, bound: float, touched: Any, span: int, end: int
 ) -> None:
-    # Add the frequent terms only to those documents whose sums are above the cut, and clear the
-    # sums. Bit i of `touched` says whether any rare term was added in the span's tile i.
-    tiles, places, factors, low, high = frequent
-    documents, scores, query = heap
+    # Finish a span whose rare terms are in the first row of sums, and clear that. A document's
+    # frequent terms add at most `bound`, and at most what their levels say. Only if both leave it
+    # a chance are the weights themselves read, at the end, once the cache has fetched them.
+    tiles, levels, places, factors, shares, sums, waiting, partials, documents, scores = sieve
+    worst, k, n_waiting = scores[query, 0], documents.shape[1], 0
+    slack = _SLACK * (abs(worst) + bound)
+    cut = worst - bound - slack
+    if cut < 0:  # A document could win without any rare term.
+        touched = ~np.uint64(0) >> np.uint64(max(0, 64 + span // TILE - len(tiles)))
     while touched:
         own = np.int64(trailing_zeros(touched)) * TILE
         touched &= touched - np.uint64(1)
-        hopeful = vector.greater_mask(vector.load(sums, own, TILE), cut)
+        partial = vector.load(sums, own, TILE)
+        hopeful = vector.greater_mask(partial, cut)
+        if hopeful:
+            share = vector.splat(np.float32(0), TILE)
+            for entry in range(low, high):
+                row = vector.load(levels, np.int64(places[entry]) * len(tiles) + span + own, TILE)
+                share = vector.fma(_as_float32(row), shares[entry], share)
+            most = vector.fma(vector.convert(share, np.float64), bound, partial)
+            hopeful &= vector.greater_mask(most, worst - slack)
         while hopeful:
             lane = np.int64(trailing_zeros(hopeful))
             hopeful &= hopeful - np.uint64(1)
-            total, at = vector.load(sums, own + lane, 1), (span + own) * tiles.shape[1] + lane
-            for entry in range(low, high):  # a vector of one rounds as a whole tile does
-                weight = vector.load(tiles, at + np.int64(places[entry]), 1)
-                total = vector.fma(weight, factors[entry], total)
-            score, k = vector.sum_lanes(total), documents.shape[1]
-            if score > scores[query, 0]:
-                _replace_worst(documents, scores, query, k, span + own + lane, score)
+            waiting[n_waiting], partials[n_waiting] = span + own + lane, sums[own + lane]
+            n_waiting += span + own + lane < end
+            for entry in range(low, high):
+                prefetch(tiles, (span + own) * tiles.shape[1] + lane + np.int64(places[entry]))
         vector.store(sums, own, vector.splat(0.0, TILE))
+    for turn in range(n_waiting):
+        document, total = waiting[turn], vector.load(partials, turn, 1)
+        at = document // TILE * TILE * tiles.shape[1] + document % TILE
+        for entry in range(low, high):  # a vector of one rounds as a whole tile does
+            weight = vector.load(tiles, at + np.int64(places[entry]), 1)
+            total = vector.fma(weight, factors[entry], total)
+        if vector.sum_lanes(total) > scores[query, 0]:
+            _replace_worst(documents, scores, query, k, document, vector.sum_lanes(total))
 
 
 @kernel
@@ -69,7 +124,7 @@ def best_documents(
     is no longer than the number of documents, and every score is finite. All documents add their
     terms in one order, so equal documents tie exactly, and the lowest index wins.
     """
-    starts, postings, weights, slots, tiles, ceilings, n_documents = index
+    starts, postings, weights, slots, tiles, levels, ceilings, n_documents = index
     indptr, terms, values = queries
     k, tile_size = documents.shape[1], tiles.shape[1] * TILE
     base, n_entries = indptr[first], indptr[last] - indptr[first]
@@ -78,6 +133,7 @@ def best_documents(
     places, ends = np.empty(n_entries, np.uint64), np.empty(n_entries, np.uint64)
     factors, splits = np.empty(n_entries, np.float64), np.empty(last - first, np.uint64)
     bounds = np.empty(last - first)  # the most that a query's frequent terms can add
+    shares = np.empty(n_entries, np.float32)  # how much of that one level of each term is
     for query in range(first, last):
         bounds[query - first] = 0.0
         low, high = indptr[query] - base, indptr[query + 1] - base
@@ -92,47 +148,36 @@ def best_documents(
                 places[high], ends[high] = starts[term], starts[term + 1]
                 factors[high] = values[entry]
         splits[query - first] = low
+        for entry in range(indptr[query] - base, low):
+            most = abs(factors[entry]) * ceilings[np.int64(places[entry]) // TILE]
+            shares[entry] = most / max(bounds[query - first], 5e-324) / _LEVELS
         for rank in range(k):
             documents[query, rank], scores[query, rank] = n_documents, -np.inf
 
-    # A row of sums for each query that scans the span, and the first for whichever is skipping.
+    # A row of sums for each query that scans the span, and the first for whichever is sifting.
     # The spare cache line keeps the rows out of each other's cache sets.
     stride = min(_SPAN, len(tiles) * TILE) + 8
     sums, lanes = np.empty((last - first + 1) * stride), np.empty(TILE)
     scanning = np.empty(last - first, np.int64)
     for place in range(len(sums)):
         sums[place] = 0.0
+    rare = postings, weights, places, ends, factors, sums
+    waiting, partials = np.empty(_SPAN, np.int64), np.empty(_SPAN)
+    sieve = tiles, levels, places, factors, shares, sums, waiting, partials, documents, scores
     for span in range(0, n_documents, _SPAN):
         span_end, n_scanning = min(span + _SPAN, n_documents), 0
         for query in range(first, last):
-            # To win, a document needs more than the cut from its rare terms. Once that is 0 or
-            # more, those that have no rare term are out.
-            worst, bound = scores[query, 0], bounds[query - first]
-            cut = worst - bound - _SLACK * (abs(worst) + bound)
-            skips, split, touched = cut >= 0, splits[query - first], np.uint64(0)
-            if not skips:
+            head, split = np.uint64(indptr[query] - base), splits[query - first]
+            tail = np.uint64(indptr[query + 1] - base)
+            if span >= _SIFT_AFTER * k and split - head <= _MOST_SIFTED_TERMS:
+                touched = _add_rare_terms(rare, split, tail, -span, span_end)
+                _sift(sieve, query, head, split, bounds[query - first], touched, span, span_end)
+            else:
                 scanning[n_scanning] = query
                 n_scanning += 1
-            shift = (0 if skips else n_scanning * stride) - span
-            for entry in range(split, np.uint64(indptr[query + 1] - base)):
-                ahead = np.int64(places[min(np.int64(entry) + _TERMS_AHEAD, n_entries - 1)])
-                for offset in (0, 8, 16):
-                    prefetch(postings, ahead + offset)
-                    prefetch(weights, ahead + offset)
-                at, end, factor = places[entry], ends[entry], factors[entry]
-                while at < end and postings[at] < span_end:
-                    document = np.int64(postings[at])
-                    sums[np.uint64(shift + document)] += factor * weights[at]
-                    touched |= np.uint64(1) << np.uint64(document // TILE & 63)
-                    at += np.uint64(1)
-                places[entry] = at
-            if skips:
-                frequent = (tiles, places, factors, np.uint64(indptr[query] - base), split)
-                _finish_hopefuls(sums, touched, cut, span, frequent, (documents, scores, query))
+                _add_rare_terms(rare, split, tail, n_scanning * stride - span, span_end)
         # Each query asks the cache for its share of the next tile, in lines of eight numbers.
         share = 8 * min(1 + tile_size // (8 * max(n_scanning, 1)), _MOST_LINES_AHEAD)
-        if (indptr[last] - indptr[first]) * n_scanning < tiles.shape[1] * (last - first):
-            share = 0  # They read too little of it.
         for start in range(span, span_end, TILE):
             tile = start // TILE * tile_size
             for turn in range(n_scanning):
@@ -162,16 +207,18 @@ def best_documents(
 
 
 @kernel
-def fill_tiles(
-    postings: tuple, frequent: NDArray, tiles: NDArray, ceilings: NDArray, first: int, last: int
-) -> None:
-    """Copy the weights of terms frequent[first:last] into zeroed tiles; note their largest size."""
+def fill_tiles(postings: tuple, frequent: NDArray, out: tuple, first: int, last: int) -> None:
+    """Enter the terms frequent[first:last] in ``out``: zeroed tiles and levels, and ceilings."""
     starts, documents, weights = postings
+    tiles, levels, ceilings = out
     for slot in range(first, last):
-        ceiling, term = 0.0, frequent[slot]
-        for at in range(np.uint64(starts[term]), np.uint64(starts[term + 1])):
+        start, stop = np.uint64(starts[frequent[slot]]), np.uint64(starts[frequent[slot] + 1])
+        ceiling = 5e-324
+        for at in range(start, stop):
             tiles[documents[at] // TILE, slot, documents[at] % TILE] = weights[at]
             ceiling = max(ceiling, abs(weights[at]))
+        for at in range(start, stop):
+            levels[slot, documents[at]] = np.ceil(abs(weights[at]) / ceiling * _LEVELS)
         ceilings[slot] = ceiling
 
 

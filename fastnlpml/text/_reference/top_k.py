@@ -18,15 +18,15 @@ def best_documents(
         scores[query] = products[documents[query]]
 
 
-def fill_tiles(
-    postings: tuple, frequent: NDArray, tiles: NDArray, ceilings: NDArray, first: int, last: int
-) -> None:
+def fill_tiles(postings: tuple, frequent: NDArray, out: tuple, first: int, last: int) -> None:
+    tiles, levels, ceilings = out
     starts, documents, weights = postings
     for slot in range(first, last):
         own = slice(starts[frequent[slot]], starts[frequent[slot] + 1])
         tile, lane = np.divmod(documents[own], tiles.shape[2])
         tiles[tile, slot, lane] = weights[own]
-        ceilings[slot] = np.abs(weights[own]).max(initial=0)
+        ceilings[slot] = np.abs(weights[own]).max(initial=5e-324)
+        levels[slot, documents[own]] = np.ceil(np.abs(weights[own]) / ceilings[slot] * 255)
 
 
 def unit_rows(indptr: NDArray, values: NDArray, out: NDArray, first: int, last: int) -> None:
