@@ -13,7 +13,6 @@ from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.retrieve._collection import Collection
 from fastnlpml.retrieve._segments import Segment, merged, stacked
 from fastnlpml.retrieve._weights import CosineWeights, LuceneWeights, Weights
-from fastnlpml.text._analyzer import Analyzer
 from fastnlpml.text._count_vectorizer import CountVectorizer
 
 _LARGEST_K1 = 1e6  # so that no weight rounds to 0
@@ -68,7 +67,7 @@ class _Index(Saveable, BaseEstimator):
             Where fewer than ``k`` documents share a term with a query, index -1 and score 0 pad
             its row.
         """
-        analyzer: Analyzer = self._fitted_reader()._analyzer()
+        analyzer = self._fitted_reader()._analyzer()
         k, progress = check_integer(k, "k", 1), check_flag(progress, "progress")
         return self._collection.search(analyzer, self._weights(), queries, k, progress)
 
@@ -90,7 +89,7 @@ class _Index(Saveable, BaseEstimator):
         raise NotImplementedError
 
     def _stop_words(self) -> frozenset[str] | None:
-        return CountVectorizer.get_stop_words(self) or None  # type: ignore[arg-type]
+        return CountVectorizer(stop_words=self.stop_words).get_stop_words() or None
 
     def _new_reader(self) -> CountVectorizer:
         """A vectorizer that is never fitted, but holds and checks the settings for tokens."""
