@@ -8,10 +8,11 @@ vectors at once, and leaves SciPy a small dense problem.
 import numpy as np
 from scipy import linalg
 
+from fastnlpml._runtime.memory import aligned_zeros
 from fastnlpml._runtime.pool import map_blocks
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.sparse import Rows, row_blocks, transpose
-from fastnlpml.words._kernels.products import LANES, PANEL, multiply_panel
+from fastnlpml.words._kernels.products import PANEL, multiply_panel
 
 _MOST_DENSE_WORDS = 500
 _ROWS_PER_STEP = 4096
@@ -46,9 +47,7 @@ def left_singular_vectors(
 
 def _product(X: Rows, dense: np.ndarray) -> np.ndarray:
     n, out = len(dense), np.empty_like(dense)
-    spare = np.empty(n * PANEL + LANES, np.float32)
-    start = -spare.ctypes.data // spare.itemsize % LANES  # a row then fills whole cache lines
-    panel = spare[start : start + n * PANEL].reshape(n, PANEL)
+    panel = aligned_zeros((n, PANEL), np.float32)
     for column in range(0, dense.shape[1], PANEL):
         panel[:] = dense[:, column : column + PANEL]
 
