@@ -11,6 +11,7 @@ fastnlpml.warm_up()
 for name in fastnlpml.__all__:
     getattr(fastnlpml, name)
 in_use = set(sys.modules)
+assert "numba.cuda" not in in_use, "CUDA is imported though no call asked for it"
 
 from tests.test_kernel_coverage import _kernels  # imports every module
 
