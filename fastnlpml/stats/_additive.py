@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fastnlpml._runtime.pool import map_ranges
-from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_folds
+from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_folds, sampler_on
 
 Combine = Callable[[np.ndarray], np.ndarray]  # (n_columns, n_samples) totals -> (..., n_samples)
 
@@ -15,12 +15,15 @@ _NARROW = 12  # up to this many columns, drawing them two at a time beats drawin
 _PRODUCTS_PER_DRAW = 32  # about so many vectorised products take as long as one draw
 
 
-def resample_rows(value: Any, rows: Any, frequencies: np.ndarray, combine: Combine) -> Resampling:
+def resample_rows(
+    value: Any, rows: Any, frequencies: np.ndarray, combine: Combine, device: str
+) -> Resampling:
     """Resample a dense or sparse matrix, in which row i stands for ``frequencies[i]`` units."""
     distinct, frequencies = _merge_equal(sparse.csr_array(rows), frequencies)
+    sampler = sampler_on(device, frequencies)
     if rows.shape[1] <= _NARROW:
-        return resample_narrow(value, distinct.toarray(), Sampler(frequencies), combine)
-    return _resample_wide(value, distinct, Sampler(frequencies), combine)
+        return resample_narrow(value, distinct.toarray(), sampler, combine)
+    return _resample_wide(value, distinct, sampler, combine)
 
 
 def _merge_equal(
@@ -38,8 +41,6 @@ def _merge_equal(
 
 
 def resample_narrow(value: Any, rows: np.ndarray, sampler: Sampler, combine: Combine) -> Resampling:
-    totals = sampler.summing(rows)
-
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
         # The rows before plus those after. Taking an outlier from the total would cancel.
         weighted = np.multiply(rows.T, sampler.frequencies, order="C")
@@ -49,13 +50,12 @@ def resample_narrow(value: Any, rows: np.ndarray, sampler: Sampler, combine: Com
         return combine(others), sampler.frequencies
 
     size = block_size(rows.shape[1], sampler.n_draws)
-    return Resampling(value, lambda *which: combine(totals(*which)), jackknife, size)
+    return sampler.resample_sums(value, rows, combine, jackknife, size)
 
 
 def _resample_wide(
     value: Any, rows: sparse.csr_array, sampler: Sampler, combine: Combine
 ) -> Resampling:
-    totals = sampler.summing_wide(rows)
     size = block_size(rows.shape[1], sampler.n_draws + rows.nnz // _PRODUCTS_PER_DRAW)
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
@@ -67,4 +67,4 @@ def _resample_wide(
 
         return np.concatenate(map_ranges(block, len(frequencies), size), -1), frequencies
 
-    return Resampling(value, lambda *which: combine(totals(*which)), jackknife, size)
+    return sampler.resample_sums(value, rows, combine, jackknife, size)

@@ -53,7 +53,8 @@ def bootstrap(
         Each item's group, such as its document. Whole groups are then resampled.
     random_state : int, Generator or RandomState, optional
         None gives fresh resamples on each call.
-    device : {"cpu"}
+    device : {"cpu", "cuda"}
+        "cuda" draws the same resamples on a GPU, and refuses a callable. See docs/gpu.md.
     progress : bool
         Show a progress bar on a terminal.
 
@@ -81,17 +82,22 @@ def bootstrap(
         items = _as_array(items)
         compiled = any(statistic is known for known in (np.mean, np.median, np.std))
         if not (compiled and items.ndim == 1):
+            if device == "cuda":
+                raise ValueError(
+                    f'device="cuda" cannot run the Python callable {name} on each resample. Pass '
+                    '"mean", "median", "quantile" or "std" of one number per item, or device="cpu".'
+                )
             return run(resample_callable(items, codes, statistic), name)
         statistic = name
     numbers = _as_numbers(items)
     if statistic == "mean":
-        return run(resample_mean(numbers, codes), statistic)
+        return run(resample_mean(numbers, codes, device), statistic)
     if statistic == "std":
-        return run(resample_std(numbers, codes), statistic)
+        return run(resample_std(numbers, codes, device), statistic)
     if statistic == "median":
-        return run(resample_quantile(numbers, codes, 0.5), statistic)
+        return run(resample_quantile(numbers, codes, 0.5, device), statistic)
     q = check_number(q, "q", 0, 1)
-    return run(resample_quantile(numbers, codes, q), f"quantile|q:{q}")
+    return run(resample_quantile(numbers, codes, q, device), f"quantile|q:{q}")
 
 
 def confidence_interval(
@@ -128,7 +134,7 @@ def confidence_interval(
     scorer = as_metric(metric)
     statistics = item_statistics(scorer, gold, predicted)
     codes = encode_groups(groups, len(statistics.row_of_item))
-    return run(resample_scores(scorer, [statistics], codes), scorer.signature)
+    return run(resample_scores(scorer, [statistics], codes, device), scorer.signature)
 
 
 def _as_array(items: Any) -> np.ndarray:

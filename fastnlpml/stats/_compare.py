@@ -80,7 +80,7 @@ def compare(
     signature, n = scorer.signature, len(systems)
     signatures = [f"{signature} of {name!r}" for name in systems]
     signatures += [f"{each} minus that of {next(iter(systems))!r}" for each in signatures]
-    scores = resample_scores(scorer, statistics, codes)
+    scores = resample_scores(scorer, statistics, codes, device)
     estimates = plan.estimates(_with_differences(scores), signatures)
     estimates = [replace(estimate, signature=signature) for estimate in estimates]
     if test == "permutation":

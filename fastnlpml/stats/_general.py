@@ -7,18 +7,17 @@ import numpy as np
 
 from fastnlpml._runtime.pool import map_ranges
 from fastnlpml.stats._kernels.positions import draw_positions
-from fastnlpml.stats._sampler import Resampling, Sampler, block_size, jackknife_folds
+from fastnlpml.stats._sampler import Resampling, block_size, jackknife_folds, sampler_on
 
 
 def resample_weights(
-    value: Any, units: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray]
+    value: Any, units: np.ndarray, statistic: Callable[[np.ndarray], np.ndarray], device: str
 ) -> Resampling:
     """``statistic`` takes weights, (n_samples, n_items). Item i belongs to ``units[i]``."""
-    sampler, size = Sampler(np.ones(units.max() + 1, np.int64)), block_size(len(units))
+    sampler, size = sampler_on(device, np.ones(units.max() + 1, np.int64)), block_size(len(units))
     items_are_units = np.array_equal(units, np.arange(len(units)))
 
-    def replicate(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
-        weights = sampler.weights(seed, resamples)
+    def of_units(weights: np.ndarray) -> np.ndarray:
         return statistic(weights if items_are_units else weights.take(units, axis=1))
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
@@ -29,7 +28,7 @@ def resample_weights(
 
         return np.concatenate(map_ranges(block, len(frequencies), size), -1), frequencies
 
-    return Resampling(value, replicate, jackknife, size)
+    return sampler.resample_weights(value, of_units, jackknife, size)
 
 
 def resample_callable(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastnlpml.stats._additive import resample_narrow
-from fastnlpml.stats._sampler import Resampling, Sampler, block_size, sum_by_group
+from fastnlpml.stats._sampler import Resampling, block_size, sampler_on, sum_by_group
 
 _CANCELLED = 1e-5  # a variance below this share of the mean square has lost too many digits
 
@@ -14,7 +14,9 @@ class _Moments:
     Unlike the mean, the median stays inside the bulk of a resample that misses an outlier.
     """
 
-    def __init__(self, data: np.ndarray, groups: np.ndarray | None, order: int) -> None:
+    def __init__(
+        self, data: np.ndarray, groups: np.ndarray | None, order: int, device: str
+    ) -> None:
         # The largest value comes to about 2^400: mid-range for float64 once it is squared.
         self.exponent = int(np.frexp(np.abs(data).max())[1]) - 400
         self.scaled = np.ldexp(data, -self.exponent)
@@ -27,7 +29,7 @@ class _Moments:
             self.units = groups
         powers = np.column_stack([(self.values - self.centre) ** k for k in range(order + 1)])
         self.rows = powers if groups is None else sum_by_group(powers, np.arange(len(data)), groups)
-        self.sampler = Sampler(frequencies)
+        self.sampler = sampler_on(device, frequencies)
 
     def unscale(self, values: np.ndarray) -> np.ndarray:
         return np.ldexp(values, self.exponent)
@@ -39,8 +41,8 @@ class _Moments:
         return self.unscale(np.sqrt(np.average(deviations**2, 1, weights)))
 
 
-def resample_mean(data: np.ndarray, groups: np.ndarray | None) -> Resampling:
-    moments = _Moments(data, groups, order=1)
+def resample_mean(data: np.ndarray, groups: np.ndarray | None, device: str) -> Resampling:
+    moments = _Moments(data, groups, order=1, device=device)
     low, high = moments.scaled.min(), moments.scaled.max()
 
     def mean(totals: np.ndarray) -> np.ndarray:
@@ -50,8 +52,8 @@ def resample_mean(data: np.ndarray, groups: np.ndarray | None) -> Resampling:
     return resample_narrow(float(value), moments.rows, moments.sampler, mean)
 
 
-def resample_std(data: np.ndarray, groups: np.ndarray | None) -> Resampling:
-    moments = _Moments(data, groups, order=2)
+def resample_std(data: np.ndarray, groups: np.ndarray | None, device: str) -> Resampling:
+    moments = _Moments(data, groups, order=2, device=device)
 
     def std(totals: np.ndarray) -> np.ndarray:
         """NaN where the one-pass formula cancels."""

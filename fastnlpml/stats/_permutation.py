@@ -9,7 +9,7 @@ from scipy import sparse
 from fastnlpml.metrics._metric import Metric, Statistics, is_additive, score_of
 from fastnlpml.stats._kernels.swaps import BATCH, draw_swapped_sums, draw_swaps
 from fastnlpml.stats._plan import Plan
-from fastnlpml.stats._sampler import block_size, sum_by_group
+from fastnlpml.stats._sampler import block_size, csc_arrays, sum_by_group
 from fastnlpml.stats._scores import of_totals, of_weights, total_of
 
 Gaps = Callable[[int, int], np.ndarray]  # first and last trial -> (n_systems - 1, n_trials)
@@ -26,7 +26,7 @@ def permutation_p_values(
     """Each later system against the first. A column must mean the same in all of them."""
     units = np.arange(len(systems[0].row_of_item)) if groups is None else groups
     trials = _swapping_sums if is_additive(metric) else _swapping_weights
-    gaps, size = trials(metric, systems, units, plan.seed)
+    gaps, size = trials(metric, systems, units, plan)
     least = least_gaps(np.array([score_of(metric, system) for system in systems]))
 
     def count(first: int, last: int) -> np.ndarray:
@@ -38,12 +38,13 @@ def permutation_p_values(
             )
         return (np.abs(found) >= least[:, None]).sum(axis=1)
 
+    counts = plan.run(count, size, "Permuting", threaded=plan.device == "cpu")
     # The outputs as given are one of the arrangements, so p is never 0 (Phipson and Smyth, 2010).
-    return (np.sum(plan.run(count, size, "Permuting"), axis=0) + 1) / (plan.n_resamples + 1)
+    return (np.sum(counts, axis=0) + 1) / (plan.n_resamples + 1)
 
 
 def _swapping_sums(
-    metric: Metric, systems: Sequence[Statistics], units: np.ndarray, seed: np.uint64
+    metric: Metric, systems: Sequence[Statistics], units: np.ndarray, plan: Plan
 ) -> tuple[Gaps, int]:
     """A swap moves the difference of a unit's two rows from one total to the other."""
     base, *others = (rows[row_of_item] for rows, row_of_item in systems)
@@ -51,38 +52,41 @@ def _swapping_sums(
     by_item = sparse.csr_array(stack([other - base for other in others]))
     changes = sum_by_group(by_item, np.arange(len(units)), units)
     differing = np.flatnonzero(np.diff(changes.indptr))
-    csc = changes[differing].tocsc()
-    matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, differing)
+    matrix = (*csc_arrays(changes[differing]), differing)
     base_total, *totals = map(total_of, systems)
+    size = block_size(base.shape[1], 1 + changes.nnz // BATCH)
 
-    def gaps(first: int, last: int) -> np.ndarray:
-        n_trials = last - first
-        out = np.empty((csc.shape[1], n_trials + -n_trials % BATCH))
-        draw_swapped_sums(*matrix, seed, first, out)
+    def gaps_of(sums: np.ndarray) -> np.ndarray:
         return np.stack(
             [
                 of_totals(metric, total - moved) - of_totals(metric, base_total + moved)
-                for total, moved in zip(
-                    totals, np.split(out[:, :n_trials], len(totals)), strict=True
-                )
+                for total, moved in zip(totals, np.split(sums, len(totals)), strict=True)
             ]
         )
 
-    size = block_size(base.shape[1], 1 + csc.nnz // BATCH)
+    if plan.device == "cuda":
+        from fastnlpml.stats._cuda.batches import swapping_sums
+
+        return swapping_sums(matrix, plan.seed, gaps_of, size)
+
+    def gaps(first: int, last: int) -> np.ndarray:
+        n_trials = last - first
+        out = np.empty((changes.shape[1], n_trials + -n_trials % BATCH))
+        draw_swapped_sums(*matrix, plan.seed, first, out)
+        return gaps_of(out[:, :n_trials])
+
     return gaps, size + -size % BATCH
 
 
 def _swapping_weights(
-    metric: Metric, systems: Sequence[Statistics], units: np.ndarray, seed: np.uint64
+    metric: Metric, systems: Sequence[Statistics], units: np.ndarray, plan: Plan
 ) -> tuple[Gaps, int]:
     """Both systems' rows stand in one matrix, and weights of 0 and 1 pick one of each pair."""
     base, *others = (rows[row_of_item] for rows, row_of_item in systems)
     stack: Any = sparse.vstack if sparse.issparse(base) else np.vstack
     pairs, n_units = [stack([base, other]) for other in others], units.max() + 1
 
-    def gaps(first: int, last: int) -> np.ndarray:
-        swaps = np.empty((last - first, n_units))
-        draw_swaps(seed, first, swaps)
+    def gaps_of(swaps: np.ndarray) -> np.ndarray:
         swaps = swaps.take(units, axis=1)
         weights = np.hstack([swaps, 1 - swaps])
         rest = 1 - weights
@@ -90,4 +94,15 @@ def _swapping_weights(
             [of_weights(metric, rows, weights) - of_weights(metric, rows, rest) for rows in pairs]
         )
 
-    return gaps, block_size(2 * len(units))
+    size = block_size(2 * len(units))
+    if plan.device == "cuda":
+        from fastnlpml.stats._cuda.batches import swapping_weights
+
+        return swapping_weights(int(n_units), plan.seed, gaps_of, size)
+
+    def gaps(first: int, last: int) -> np.ndarray:
+        swaps = np.empty((last - first, n_units))
+        draw_swaps(plan.seed, first, swaps)
+        return gaps_of(swaps)
+
+    return gaps, size

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
+from fastnlpml._runtime.device import check_device
 from fastnlpml._runtime.pool import map_ranges
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import sampling_seed
@@ -33,7 +34,7 @@ class Plan:
         self.level = check_number(level, "confidence_level", 0, 1, strict=True)
         lowered = method.lower() if isinstance(method, str) else method
         self.method = check_choice(lowered, "method", METHODS)
-        check_choice(device, "device", ("cpu",))
+        self.device = check_device(device)
         self.progress = check_flag(progress, "progress")
         self.seed = sampling_seed(random_state)
         self._given_seed = None if random_state is None else int(self.seed)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastnlpml.stats._kernels.positions import draw_ranked, find_ranked
-from fastnlpml.stats._sampler import Resampling, Sampler, block_size
+from fastnlpml.stats._sampler import Resampling, block_size, sampler_on
 
 
 def _ranks(n: Any, q: float) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +19,9 @@ def _interpolate(neighbours: np.ndarray, fraction: np.ndarray) -> np.ndarray:
     return np.clip((1 - fraction) * lower + fraction * upper, lower, upper)
 
 
-def resample_quantile(data: np.ndarray, groups: np.ndarray | None, q: float) -> Resampling:
+def resample_quantile(
+    data: np.ndarray, groups: np.ndarray | None, q: float, device: str
+) -> Resampling:
     n = len(data)
     if groups is None:
         ordered, units = np.sort(data), np.arange(n)
@@ -46,15 +48,21 @@ def resample_quantile(data: np.ndarray, groups: np.ndarray | None, q: float) -> 
         draw_ranked(n, int(ranks[0]), seed, resamples, positions)
         return _interpolate(ordered[positions], fraction)
 
+    if groups is None and device == "cuda":
+        from fastnlpml.stats._cuda.batches import MAX_BATCH, ranked_positions
+
+        def on_device(*which: Any) -> np.ndarray:
+            return _interpolate(ordered[ranked_positions(n, int(ranks[0]), *which)], fraction)
+
+        return Resampling(value, on_device, jackknife, MAX_BATCH, threaded=False)
     if groups is None:
         return Resampling(value, of_items, jackknife, block_size(2))
-    sampler = Sampler(np.ones(len(sizes), np.int64))
+    sampler = sampler_on(device, np.ones(len(sizes), np.int64))
 
-    def of_groups(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
-        weights = sampler.weights(seed, resamples)
+    def of_groups(weights: np.ndarray) -> np.ndarray:
         ranks, fraction = _ranks((weights * sizes).sum(axis=1), q)
         positions = np.empty_like(ranks)
         find_ranked(weights, units, ranks, positions)
         return _interpolate(ordered[positions], fraction)
 
-    return Resampling(value, of_groups, jackknife, block_size(len(sizes), n))
+    return sampler.resample_weights(value, of_groups, jackknife, block_size(len(sizes), n))

@@ -160,7 +160,7 @@ def report(
     totals = [total_of(part) for part in parts]
     selectors = [f"positive:{name!r}" for name in classes] + [f"average:{a!r}" for a in _AVERAGES]
     signatures = [f"{'span_' * spans}{rate}|{which}" for which in selectors for rate in _RATES]
-    resampling = resample_totals(scores(totals)[:, 0], parts, codes, scores)
+    resampling = resample_totals(scores(totals)[:, 0], parts, codes, scores, device)
     *rates, overall = plan.estimates(resampling, [*signatures, accuracy.name])
 
     supports = totals[0][1:].reshape(3, -1)[1].astype(int).tolist()

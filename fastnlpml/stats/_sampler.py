@@ -23,6 +23,9 @@ _COMMON = 128  # from this many units on, one binomial is cheaper than a draw fo
 _DENSE = 1 / 3  # from this share of entries on, multiplying the zeros too is quicker
 MAX_FOLDS = 1_000
 
+Score = Callable[[np.ndarray], np.ndarray]  # totals or weights of samples -> (..., n_samples)
+Jackknife = Callable[[], tuple[np.ndarray, np.ndarray]]  # values, and how often each occurs
+
 
 class Resampling(NamedTuple):
     """A statistic of some data, in the form that intervals are made from.
@@ -32,7 +35,7 @@ class Resampling(NamedTuple):
 
     value: Any
     replicate: Callable[[np.uint64, np.ndarray], np.ndarray]  # seed, resample numbers -> values
-    jackknife: Callable[[], tuple[np.ndarray, np.ndarray]]  # values, and how often each occurs
+    jackknife: Jackknife
     block_size: int  # resamples per call of replicate
     threaded: bool = True
 
@@ -66,6 +69,12 @@ def sum_by_group(rows: Any, row_of_item: np.ndarray, groups: np.ndarray) -> Any:
     return sparse.csr_array((np.ones(len(groups)), (groups, row_of_item))) @ rows
 
 
+def csc_arrays(rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    csc = rows.tocsc()
+    values = csc.data.astype(np.float64, copy=False)
+    return csc.indptr.astype(np.int64), csc.indices.astype(np.int64), values
+
+
 class Sampler:
     """Draws resamples from ``frequencies[i]`` units of each row i, as many as there are in all."""
 
@@ -83,6 +92,19 @@ class Sampler:
         self._units = sizes[::-1].cumsum()[::-1].copy()
         self.n_draws = _COMMON * len(common) + len(rare)
 
+    def resample_sums(
+        self, value: Any, rows: Any, combine: Score, jackknife: Jackknife, size: int
+    ) -> Resampling:
+        """``combine`` the totals of narrow dense or wide sparse rows, ``size`` samples at once."""
+        totals = self.summing_wide(rows) if sparse.issparse(rows) else self.summing(rows)
+        return Resampling(value, lambda *which: combine(totals(*which)), jackknife, size)
+
+    def resample_weights(
+        self, value: Any, statistic: Score, jackknife: Jackknife, size: int
+    ) -> Resampling:
+        """``statistic`` takes the weights of ``size`` samples at once."""
+        return Resampling(value, lambda *which: statistic(self.weights(*which)), jackknife, size)
+
     def weights(self, seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
         """How often each resample holds each row: (n_resamples, n_rows)."""
         out = np.zeros((len(resamples), len(self.frequencies)))
@@ -91,8 +113,7 @@ class Sampler:
 
     def summing(self, rows: np.ndarray) -> Callable[[np.uint64, np.ndarray], np.ndarray]:
         """A function that gives ``(self.weights(seed, resamples) @ rows).T``, with no weights."""
-        fixed = rows[0] * self._units[0]
-        varying = np.flatnonzero([(column != column[0]).any() for column in rows.T])
+        fixed, varying = self._fixed_and_varying(rows)
         pairs = [varying[start : start + 2] for start in range(0, len(varying), 2)]
         tables = [rows.take(pair, axis=1).take(self._rows, axis=0) for pair in pairs]
 
@@ -110,6 +131,11 @@ class Sampler:
 
         return totals
 
+    def _fixed_and_varying(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The total of each column if it is constant, and which columns are not."""
+        varying = np.flatnonzero([(column != column[0]).any() for column in rows.T])
+        return rows[0] * self._units[0], varying
+
     def summing_wide(self, rows: sparse.csr_array) -> Callable[[np.uint64, np.ndarray], np.ndarray]:
         """``summing`` for a matrix of many columns, which draws each resample once for all."""
         n_rows, width = rows.shape
@@ -118,9 +144,7 @@ class Sampler:
             panels = np.ascontiguousarray(dense.reshape(n_rows, -1, PANEL).swapaxes(0, 1))
             draw, height = partial(draw_dense_sums, panels), dense.shape[1]
         else:
-            csc = rows.tocsc()
-            matrix = (csc.indptr.astype(np.int64), csc.indices.astype(np.int64), csc.data, n_rows)
-            draw, height = partial(draw_sparse_sums, *matrix), width
+            draw, height = partial(draw_sparse_sums, *csc_arrays(rows), n_rows), width
 
         def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
             padded = np.append(resamples, np.zeros(-len(resamples) % LANES, np.int64))
@@ -129,6 +153,14 @@ class Sampler:
             return out[:width, : len(resamples)]
 
         return totals
+
+
+def sampler_on(device: str, frequencies: np.ndarray) -> Sampler:
+    if device == "cuda":
+        from fastnlpml.stats._cuda.batches import CudaSampler
+
+        return CudaSampler(frequencies)
+    return Sampler(frequencies)
 
 
 def jackknife_folds(frequencies: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:

@@ -29,14 +29,14 @@ def total_of(statistics: Statistics) -> np.ndarray:
 
 
 def resample_scores(
-    metric: Metric, systems: Sequence[Statistics], groups: np.ndarray | None
+    metric: Metric, systems: Sequence[Statistics], groups: np.ndarray | None, device: str
 ) -> Resampling:
     """The score of each system."""
     values = np.array([score_of(metric, system) for system in systems])
     if is_additive(metric):
         score = partial(of_totals, metric)
         return resample_totals(
-            values, systems, groups, lambda parts: np.stack([*map(score, parts)])
+            values, systems, groups, lambda parts: np.stack([*map(score, parts)]), device
         )
     rows = [system.rows[system.row_of_item] for system in systems]
 
@@ -44,7 +44,7 @@ def resample_scores(
         return np.stack([of_weights(metric, part, weights) for part in rows])
 
     units = np.arange(rows[0].shape[0]) if groups is None else groups
-    return resample_weights(values, units, scores)
+    return resample_weights(values, units, scores, device)
 
 
 def resample_totals(
@@ -52,6 +52,7 @@ def resample_totals(
     parts: Sequence[Statistics],
     groups: np.ndarray | None,
     combine: Callable[[list[np.ndarray]], np.ndarray],
+    device: str,
 ) -> Resampling:
     """``combine`` takes the totals of each part, and gives (n_values, n_samples)."""
     if groups is None:
@@ -70,4 +71,6 @@ def resample_totals(
     else:
         rows = np.hstack(blocks)
     ends = np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int)
-    return resample_rows(values, rows, frequencies, lambda totals: combine(np.split(totals, ends)))
+    return resample_rows(
+        values, rows, frequencies, lambda totals: combine(np.split(totals, ends)), device
+    )

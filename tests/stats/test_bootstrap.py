@@ -262,7 +262,7 @@ def test_an_estimate_prints_and_pickles():
         ([1, 2], {"n_resamples": 10**12}, "n_resamples"),
         ([1, 2], {"confidence_level": 95}, "confidence_level"),
         ([1, 2], {"method": "t"}, "'percentile', 'basic', 'bca'"),
-        ([1, 2], {"device": "cuda"}, "device .* got 'cuda'"),
+        ([1, 2], {"device": "gpu"}, "device .* got 'gpu'"),
         ([1, 2], {"random_state": "x"}, "random_state"),
         ([1, 2], {"groups": [0]}, "one group per item"),
         ([1, 2], {"groups": ["a", None]}, r"groups\[1\] is missing"),

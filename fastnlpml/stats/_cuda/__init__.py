@@ -1,0 +1,1 @@
+"""The draws of ``_kernels`` on the GPU: the same resamples, from the same random numbers."""
