@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fastnlpml._runtime.checks import check_choice, check_integer, check_number
+from fastnlpml._runtime.checks import check_integer, check_number
+from fastnlpml._runtime.device import check_device
 from fastnlpml._runtime.progress import progress_bar
+from fastnlpml.sequence._crf_layout import CRFLayout
 from fastnlpml.sequence._crf_objective import CRFObjective
 from fastnlpml.sequence._crf_trainer import train
 from fastnlpml.sequence._features import Columns, learn_features
@@ -16,6 +18,14 @@ from fastnlpml.sequence._sentences import Sentences, per_sentence
 from fastnlpml.sequence._tagger import Chain, FeatureTagger
 
 _MOST_ITERATIONS = 10_000  # where max_iter is None
+
+
+def _objective_on(device: str) -> type[CRFLayout]:
+    if device == "cuda":
+        from fastnlpml.sequence._cuda.crf_objective import DeviceObjective
+
+        return DeviceObjective
+    return CRFObjective
 
 
 class CRF(FeatureTagger):
@@ -38,7 +48,8 @@ class CRF(FeatureTagger):
         share. About that share then remains to be gained.
     scheme : {None, "bio", "bioes"}
         Predict only tags that form valid spans in this scheme. Training is the same.
-    device : "cpu"
+    device : {"cpu", "cuda"}
+        Where it trains. The fitted model is the same kind of object, and predicts on the CPU.
 
     Attributes
     ----------
@@ -116,17 +127,17 @@ class CRF(FeatureTagger):
         self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False
     ) -> Self:
         c1, c2, tol = (check_number(getattr(self, name), name, 0) for name in ("c1", "c2", "tol"))
-        check_choice(self.device, "device", ["cpu"])
+        device = check_device(self.device)
         max_iter = (
             _MOST_ITERATIONS if self.max_iter is None else check_integer(self.max_iter, "max_iter")
         )
         featurizer, attributes = learn_features(self.features, X)
-        objective = CRFObjective(
+        objective = _objective_on(device)(
             attributes, featurizer.n_attributes, codes, len(classes), featurizer.has_transitions
         )
         del attributes
         with progress_bar(progress, "Training", self.max_iter) as advance:
-            minimum = train(objective, c1, c2, tol, max_iter, advance)
+            minimum = train(objective, c1, c2, tol, max_iter, advance, device)
         if not minimum.converged and self.max_iter is None:
             message = f"The CRF did not converge in {max_iter:,} iterations. Raise c2 or tol."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)

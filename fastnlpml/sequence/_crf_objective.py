@@ -1,8 +1,7 @@
 """A CRF's negative log-likelihood and its gradient.
 
-The weights are the (attribute, label) pairs seen in training, in order of attribute, and then the
-transitions seen. A frequent attribute is spread into a dense row, which vectors add at once. Each
-occurrence of a rare one is listed pair by pair, so that its loop has no branch.
+A frequent attribute is spread into a dense row, which vectors add at once. Each occurrence of a
+rare one is listed pair by pair, so that its loop has no branch.
 """
 
 from typing import NamedTuple
@@ -11,11 +10,10 @@ import numpy as np
 
 from fastnlpml._runtime.pool import map_blocks, ranges_by_size
 from fastnlpml.sequence._attributes import Attributes
+from fastnlpml.sequence._crf_layout import CRFLayout
 from fastnlpml.sequence._kernels.crf import log_likelihood
 from fastnlpml.sequence._kernels.crf_lattice import LANES
-from fastnlpml.sequence._kernels.crf_weights import add_at, count_pairs, split_attributes
-from fastnlpml.sequence._sentences import OPEN
-from fastnlpml.sequence._weights import StateWeights
+from fastnlpml.sequence._kernels.crf_weights import add_at, split_attributes
 
 BLOCKS_AT_ONCE = 16  # each has its own dense gradient
 FEWEST_TOKENS, MOST_TOKENS = 1 << 13, 1 << 18  # in a block
@@ -28,7 +26,7 @@ class _Block(NamedTuple):
     rare: tuple[np.ndarray, ...]  # indptr, each listed pair's weight, its label, values
 
 
-class CRFObjective:
+class CRFObjective(CRFLayout):
     def __init__(
         self,
         attributes: Attributes,
@@ -38,19 +36,13 @@ class CRFObjective:
         has_transitions: bool,
     ) -> None:
         indptr, ids, values, offsets = attributes
-        self._n_labels, self._width = n_labels, -(-n_labels // LANES) * LANES
-        by_label = np.argsort(codes, kind="stable")[np.count_nonzero(codes == OPEN) :]
-        self._starts, self._labels, squares, uses = count_pairs(
-            indptr, ids, values, codes, by_label, n_attributes
-        )
-        moves = _count_moves(codes, offsets, n_labels) * has_transitions
-        self._moves = np.nonzero(moves)
-        self.squared_values = np.concatenate([squares, moves[self._moves]])
+        super().__init__(attributes, n_attributes, codes, n_labels, has_transitions)
+        self._width = -(-n_labels // LANES) * LANES
 
         size = min(max(-(-len(codes) // BLOCKS_AT_ONCE), FEWEST_TOKENS), MOST_TOKENS)
         ranges, n_pairs = ranges_by_size(offsets, size), np.diff(self._starts)
         # A dense row costs every block a pass over it; a listed pair costs each occurrence a step.
-        is_dense = 16 * uses * (n_pairs - 1) > self._width * len(ranges)
+        is_dense = 16 * self._uses * (n_pairs - 1) > self._width * len(ranges)
         rows = np.where(is_dense, np.cumsum(is_dense) - 1, -1).astype(np.int32)
         self._dense_pairs = np.flatnonzero(np.repeat(is_dense, n_pairs))
         self._cells = np.repeat(rows[is_dense], n_pairs[is_dense]) * np.int64(self._width)
@@ -90,21 +82,3 @@ class CRFObjective:
                 gradient[len(self._labels) :] += by_move[self._moves]
         gradient[self._dense_pairs] = by_dense_pair
         return total if np.isfinite(total) else np.inf
-
-    def model(self, weights: np.ndarray) -> tuple[StateWeights, np.ndarray]:
-        """The state weights and the matrix of transitions."""
-        states, transitions = weights[: len(self._labels)], np.zeros((self._n_labels,) * 2)
-        transitions[self._moves] = weights[len(self._labels) :]
-        return StateWeights(
-            self._starts, self._labels, states.astype(np.float32), self._n_labels
-        ), transitions
-
-
-def _count_moves(codes: np.ndarray, offsets: np.ndarray, n_labels: int) -> np.ndarray:
-    """How often each label follows each. An open label counts a share for every label."""
-    within = np.ones(len(codes) + 1, bool)
-    within[offsets] = False
-    before, after = (part[within[1:-1]].astype(np.int64) + 1 for part in (codes[:-1], codes[1:]))
-    counts = np.bincount(before * (n_labels + 1) + after, minlength=(n_labels + 1) ** 2)
-    counts = counts.reshape(n_labels + 1, n_labels + 1)  # row and column 0 are for OPEN
-    return counts[1:, 1:] + (counts[:1, 1:] + counts[1:, :1] + counts[0, 0] / n_labels) / n_labels

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastnlpml._runtime import lbfgs
 from fastnlpml._runtime.pool import map_ranges
-from fastnlpml.sequence._crf_objective import CRFObjective
+from fastnlpml.sequence._crf_layout import CRFLayout
 from fastnlpml.sequence._kernels.crf_weights import finish_gradient
 
 _MEMORY = 10
@@ -14,12 +14,13 @@ _PERIOD, _PERIOD_WITH_L1 = 10, 40  # OWL-QN gains less in each step at the same 
 
 
 def train(
-    objective: CRFObjective,
+    objective: CRFLayout,
     c1: float,
     c2: float,
     tol: float,
     max_iter: int,
     advance: Callable[[int], None],
+    device: str,
 ) -> lbfgs.Minimum:
     """L-BFGS, or OWL-QN if c1 > 0.
 
@@ -28,6 +29,28 @@ def train(
     power of 1/2, is worse than none: a token's attributes are far from independent.
     """
     scales = (max(2 * c2, 0.1) + 0.1 * objective.squared_values) ** -0.15
+    if device == "cuda":
+        from fastnlpml.sequence._cuda.crf_penalty import penalised
+
+        evaluate = penalised(objective, scales, c2)
+    else:
+        evaluate = _penalised(objective, scales, c2)
+    found = lbfgs.minimize(
+        evaluate,
+        np.zeros(len(scales)),
+        l1=c1 * scales if c1 else 0.0,
+        tol=tol,
+        period=_PERIOD_WITH_L1 if c1 else _PERIOD,
+        max_iter=max_iter,
+        memory=_MEMORY,
+        advance=advance,
+        device=device,
+    )
+    return found._replace(x=found.x * scales)
+
+
+def _penalised(objective: CRFLayout, scales: np.ndarray, c2: float) -> lbfgs.Objective:
+    """objective(w) + c2·|w|² as a function of x, where w = x * scales."""
     weights = np.empty(len(scales), np.float32)
 
     def evaluate(x: np.ndarray, gradient: np.ndarray) -> float:
@@ -42,14 +65,4 @@ def train(
         loss = objective(weights, gradient)
         return loss + sum(map_ranges(finish, len(x), lbfgs.WEIGHTS_PER_BLOCK))
 
-    found = lbfgs.minimize(
-        evaluate,
-        np.zeros(len(scales)),
-        l1=c1 * scales if c1 else 0.0,
-        tol=tol,
-        period=_PERIOD_WITH_L1 if c1 else _PERIOD,
-        max_iter=max_iter,
-        memory=_MEMORY,
-        advance=advance,
-    )
-    return found._replace(x=found.x * scales)
+    return evaluate
