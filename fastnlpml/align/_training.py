@@ -10,7 +10,7 @@ from fastnlpml._runtime.pool import map_blocks, thread_count
 from fastnlpml.align._bitext import Block
 from fastnlpml.align._codes import BACK, NEAR, SOURCE, TARGET
 from fastnlpml.align._kernels.posteriors import diagonal_posteriors, hmm_posteriors
-from fastnlpml.align._kernels.table import add_counts, leftovers
+from fastnlpml.align._kernels.table import add_counts, leftovers, take_weights
 from fastnlpml.align._table import Counts, Table, Weights
 
 MODELS = ("ibm1", "diagonal", "hmm")
@@ -31,7 +31,8 @@ class Positions(NamedTuple):
         self, weights: Weights, block: Block, cells: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's probability of a link in each direction, and the statistics of jumps."""
-        emissions = weights.links.take(cells, axis=0)
+        emissions = np.empty((len(cells), 2), np.float32)
+        take_weights(cells, weights.links, emissions)
         posteriors, statistics = np.empty(emissions.shape), np.zeros((2, 2, NEAR + 1))
         share = -1.0 if self.null_probability is None else self.null_probability
         for side in (SOURCE, TARGET):

@@ -46,12 +46,21 @@ def find_cells(
 
 
 @kernel
+def take_weights(cells: np.ndarray, weights: np.ndarray, emissions: np.ndarray) -> None:
+    """emissions = weights[cells]."""
+    for cell in range(len(cells)):
+        prefetch(weights, 2 * cells[min(cell + 2 * _AHEAD, len(cells) - 1)])
+        emissions[cell, SOURCE] = weights[cells[cell], SOURCE]
+        emissions[cell, TARGET] = weights[cells[cell], TARGET]
+
+
+@kernel
 def leftovers(
     posteriors: np.ndarray, lengths: np.ndarray, agree: bool, source: np.ndarray, target: np.ndarray
 ) -> None:
     """Take each word's links from its entry in ``source`` or ``target``, leaving the null word's.
 
-    With ``agree``, both posteriors of a cell first become their product.
+    With ``agree``, both posteriors of a cell then become their product.
     """
     cell = first_source = first_target = 0
     for pair in range(len(lengths)):
@@ -60,8 +69,7 @@ def leftovers(
             for j in range(first_target, first_target + lengths[pair, TARGET]):
                 forward, reverse = posteriors[cell, SOURCE], posteriors[cell, TARGET]
                 if agree:
-                    forward = reverse = forward * reverse
-                    posteriors[cell, SOURCE] = posteriors[cell, TARGET] = forward
+                    posteriors[cell, SOURCE] = posteriors[cell, TARGET] = forward * reverse
                 target[j] -= forward
                 linked += reverse
                 cell += 1

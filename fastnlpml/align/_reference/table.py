@@ -34,14 +34,18 @@ def find_cells(
     ]
 
 
+def take_weights(cells: np.ndarray, weights: np.ndarray, emissions: np.ndarray) -> None:
+    emissions[:] = weights[cells]
+
+
 def leftovers(
     posteriors: np.ndarray, lengths: np.ndarray, agree: bool, source: np.ndarray, target: np.ndarray
 ) -> None:
-    if agree:
-        posteriors[:] = posteriors.prod(axis=1, keepdims=True)
     i, j = _tokens_of_cells(lengths)
     np.subtract.at(source, i, posteriors[:, TARGET])
     np.subtract.at(target, j, posteriors[:, SOURCE])
+    if agree:
+        posteriors[:] = posteriors.prod(axis=1, keepdims=True)
 
 
 def add_counts(cells: np.ndarray, posteriors: np.ndarray, counts: np.ndarray) -> None:
