@@ -1,5 +1,6 @@
 """The ``device`` argument. Nothing of CUDA is imported unless it asks for the GPU."""
 
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -25,7 +26,10 @@ def _require_gpu() -> None:
         raise ImportError(f'device="cuda" needs numba-cuda. Run {_INSTALL}, or pass device="cpu".')
     try:
         from numba import cuda
-    except (ImportError, AttributeError) as error:  # the second is how it meets a newer NumPy
+
+        # A first compile loads this part, which raises AttributeError under too new a NumPy.
+        import_module("numba.cuda.np.arrayobj")
+    except (ImportError, AttributeError) as error:
         raise ImportError(
             f'device="cuda" needs numba-cuda, which is installed but does not load: {error}\n'
             f'Run {_INSTALL} for versions that work together, or pass device="cpu".'

@@ -99,6 +99,17 @@ def test_a_missing_extra_gives_the_install_command(monkeypatch):
     assert device.check_device("cpu") == "cpu"
 
 
+def test_an_extra_that_does_not_load_gives_the_cause(monkeypatch):
+    def fail(name):
+        raise AttributeError("module 'numpy' has no attribute 'row_stack'")
+
+    monkeypatch.setattr(device, "SIMULATED", False)
+    monkeypatch.setattr(device, "find_spec", lambda name: True)
+    monkeypatch.setattr(device, "import_module", fail)
+    with pytest.raises(ImportError, match=r"does not load: .*row_stack'\nRun pip install"):
+        device.check_device("cuda")
+
+
 @pytest.mark.parametrize("name", ["gpu", "CUDA", "cuda:0", 0, None])
 def test_an_unknown_device_is_refused(name):
     with pytest.raises(ValueError, match="device must be one of 'cpu', 'cuda'"):
