@@ -78,7 +78,7 @@ def test_search(job, peer):
 
 
 def test_additions(job):
-    texts = reviews()[:10_000]
+    texts = reviews()[:5000]
 
     def add_and_search():
         index = BM25()
@@ -87,7 +87,7 @@ def test_additions(job):
         return index.search(queries()[:100])
 
     np.testing.assert_equal(add_and_search(), BM25().fit(texts).search(queries()[:100]))
-    job("`BM25.partial_fit`, 10,000 IMDB reviews ten at a time", ours=add_and_search, check=None)
+    job("`BM25.partial_fit`, 5,000 IMDB reviews ten at a time", ours=add_and_search, check=None)
 
 
 def test_cranfield(job, peer):

@@ -25,7 +25,7 @@ class _Weighed(NamedTuple):
     weights: Weights
     segment: Segment
     lookup: TermLookup
-    index: InvertedIndex
+    inverted: InvertedIndex
 
 
 class Collection:
