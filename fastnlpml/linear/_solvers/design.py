@@ -15,6 +15,14 @@ _FULL_SHARE = 0.7
 _LARGEST_VALUE = 1e50  # the duality gap squares products of values and costs
 
 
+def check_magnitude(values: NDArray) -> None:
+    if (largest := float(max(values.max(initial=0), -values.min(initial=0)))) > _LARGEST_VALUE:
+        raise ValueError(
+            f"X holds a value of size {largest:g}, and the limit is {_LARGEST_VALUE:g}. "
+            "Rescale its column."
+        )
+
+
 class Design:
     """[X, 1], or [X, 0] without an intercept. Parameters are weights with the bias as a last row.
 
