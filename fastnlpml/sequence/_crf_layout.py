@@ -9,10 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from fastnlpml._runtime.pool import map_blocks, ranges_by_size
+from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.sequence._attributes import Attributes
 from fastnlpml.sequence._kernels.crf_weights import count_pairs
 from fastnlpml.sequence._sentences import OPEN
 from fastnlpml.sequence._weights import StateWeights
+
+FEWEST_ENTRIES = 1 << 22  # in a block
+_MOST_BLOCKS = 16
 
 
 class CRFLayout(ABC):
@@ -24,13 +29,11 @@ class CRFLayout(ABC):
         n_labels: int,
         has_transitions: bool,
     ) -> None:
-        indptr, ids, values, offsets = attributes
         self._n_labels = n_labels
-        by_label = np.argsort(codes, kind="stable")[np.count_nonzero(codes == OPEN) :]
-        self._starts, self._labels, squares, self._uses = count_pairs(
-            indptr, ids, values, codes, by_label, n_attributes
+        self._starts, self._labels, squares, self._uses = _find_pairs(
+            attributes, n_attributes, codes, n_labels
         )
-        moves = _count_moves(codes, offsets, n_labels) * has_transitions
+        moves = _count_moves(codes, attributes.offsets, n_labels) * has_transitions
         self._moves = np.nonzero(moves)
         self.squared_values = np.concatenate([squares, moves[self._moves]])
 
@@ -45,6 +48,40 @@ class CRFLayout(ABC):
         return StateWeights(
             self._starts, self._labels, states.astype(np.float32), self._n_labels
         ), transitions
+
+
+def _find_pairs(
+    attributes: Attributes, n_attributes: int, codes: np.ndarray, n_labels: int
+) -> tuple[np.ndarray, ...]:
+    """``count_pairs`` of all the tokens, from blocks of them."""
+    indptr, ids, values, _ = attributes
+
+    def count(tokens: tuple[int, int]) -> tuple[np.ndarray, ...]:
+        own, ends = codes[slice(*tokens)], indptr[tokens[0] : tokens[1] + 1]
+        by_label = np.argsort(own, kind="stable")[np.count_nonzero(own == OPEN) :]
+        entries = slice(ends[0], ends[-1])
+        starts, labels, squares, uses = count_pairs(
+            ends - ends[0], ids[entries], values[entries], own, by_label, n_attributes
+        )
+        return (
+            np.repeat(np.arange(n_attributes) * n_labels, np.diff(starts)) + labels,
+            squares,
+            uses,
+        )
+
+    # A block has counters for every attribute, so it needs several entries for each to pay.
+    size = max(FEWEST_ENTRIES, 8 * n_attributes, -(-len(ids) // _MOST_BLOCKS))
+    blocks = map_blocks(count, ranges_by_size(indptr, size))
+    keys, squares = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))
+    order = np.argsort(keys, kind="stable")  # which merges the blocks' sorted runs
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    owners, labels = np.divmod(keys[order[firsts]], n_labels)
+    return (
+        offsets_from(np.bincount(owners, minlength=n_attributes)),
+        labels.astype(np.int32),
+        np.add.reduceat(squares[order], firsts),
+        sum(block[2] for block in blocks),
+    )
 
 
 def _count_moves(codes: np.ndarray, offsets: np.ndarray, n_labels: int) -> np.ndarray:

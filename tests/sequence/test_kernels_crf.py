@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
+from fastnlpml.sequence import _crf_layout
 from fastnlpml.sequence._attributes import Attributes
 from fastnlpml.sequence._crf_objective import CRFObjective
 from fastnlpml.sequence._kernels import crf, crf_weights
-from tests.equivalence import assert_equivalent
+from tests.equivalence import assert_equivalent, assert_same
 
 N_ATTRIBUTES = 12
 
@@ -93,3 +94,12 @@ def test_the_objective_by_brute_force_and_its_gradient_by_finite_differences(ope
     assert objective(weights, gradient) == pytest.approx(exact(0), 1e-5)
     slopes = [(exact(step) - exact(-step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))]
     np.testing.assert_allclose(gradient, slopes, atol=1e-5)
+
+
+@pytest.mark.parametrize("valued", [False, True])
+def test_pairs_counted_in_blocks(valued, monkeypatch):
+    monkeypatch.setattr(_crf_layout, "FEWEST_ENTRIES", 1)
+    _, attributes, codes = problem(2, [200, 100], 9, valued, 0.2)
+    by_label = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    whole = crf_weights.count_pairs(*attributes[:3], codes, by_label, N_ATTRIBUTES)
+    assert_same(_crf_layout._find_pairs(attributes, N_ATTRIBUTES, codes, 9), whole)
