@@ -31,12 +31,7 @@ class Design:
     """
 
     def __init__(self, X: Matrix, fit_intercept: bool) -> None:
-        values = X.data if isinstance(X, Rows) else X
-        if (largest := float(max(values.max(initial=0), -values.min(initial=0)))) > _LARGEST_VALUE:
-            raise ValueError(
-                f"X holds a value of size {largest:g}, and the limit is {_LARGEST_VALUE:g}. "
-                "Rescale its column."
-            )
+        check_magnitude(X.data if isinstance(X, Rows) else X)
         self.fit_intercept = fit_intercept
         self.n_rows, self.n_features = X.shape
         self._means: NDArray | None = None
