@@ -29,8 +29,8 @@ def _allocating(n_bytes: int) -> Iterator[None]:
 
 
 def upload(array: np.ndarray, dtype: DTypeLike | None = None) -> DeviceArray:
-    # numba-cuda keeps the host's strides, and wants a writable buffer.
-    array = np.require(array, dtype, ["C", "W", "E"])
+    # numba-cuda keeps the host's strides.
+    array = np.require(array, dtype, ["C", "E"])
     with _allocating(array.nbytes):
         return cuda.to_device(array.reshape(-1).reshape(array.shape))
 
