@@ -12,7 +12,7 @@ MOST_WARNINGS = 3  # a report on many rare classes has one for each
 
 _FLAGS = {
     **{name: f"--{name} " for name in ("text", "label", "format", "encoding", "delimiter")},
-    **{name: f"--{name} " for name in ("test", "method", "positive")},
+    **{name: f"--{name} " for name in ("test", "method", "positive", "device")},
     **{name: f"--set {name}=" for name in ("average", "scheme", "labels", "tokenize")},
     **{name: f"--set {name}=" for name in ("order", "smoothing")},
     "strategy": "--generate ",
