@@ -34,6 +34,7 @@ def is_for_passes(vectorizer: Any, classifier: Any, texts: Any) -> bool:
         isinstance(texts, Corpus)
         and type(vectorizer) in VECTORIZERS
         and type(classifier) is LogisticRegression
+        and classifier.device == "cpu"  # a GPU takes the whole matrix
         and _is_mapped(texts._ids)
         and len(texts._ids) * _terms_per_token(vectorizer) > MOST_TERMS_IN_MEMORY
     )
