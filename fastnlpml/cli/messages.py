@@ -81,6 +81,6 @@ def reported() -> Iterator[None]:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) and "GPU" not in str(error):
         return "There is not enough memory. Use less data, or train --classifier naive-bayes."
     return with_flags(str(error))
