@@ -8,11 +8,12 @@ import numpy as np
 
 from fastnlpml._runtime.checks import check_choice, check_flag
 from fastnlpml._runtime.ragged import offsets_from
-from fastnlpml.text._codes import TOKENIZERS
+from fastnlpml.text._codes import MISSING, TOKENIZERS
 from fastnlpml.text._corpus import Corpus
 from fastnlpml.text._strings import StringTable, spans_of
 
-_ROWS_PER_BLOCK = 1024
+_ROWS_PER_BLOCK = 256
+_LISTS = (list, tuple, np.ndarray)
 
 
 def read_corpus(texts: Any, tokenizer: str | None, lowercase: bool, progress: bool) -> Corpus:
@@ -35,25 +36,45 @@ def holds_token_lists(texts: Any) -> tuple[bool, Any]:
     else:
         is_collection = isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Mapping)
         head = list(islice(texts, 1)) if is_collection else []
-    return bool(head) and isinstance(head[0], list | tuple | np.ndarray), texts
+    return bool(head) and isinstance(head[0], _LISTS), texts
 
 
 def _from_token_lists(rows: Iterator[Any], lowercase: bool) -> Corpus:
     table, ids = StringTable(), []
     lengths: list[int] = []
     while block := list(islice(rows, _ROWS_PER_BLOCK)):
-        tokens: list[str] = []
-        for row in block:
-            is_list = isinstance(row, list | tuple | np.ndarray)
-            if not is_list or not all(issubclass(kind, str) for kind in set(map(type, row))):
-                raise TypeError(
-                    f"Item {len(lengths)} is {row!r:.60}, which is not a list of strings. "
-                    "Pass either a string for each item, or a list of tokens for each."
-                )
-            tokens.extend(map(str.lower, row) if lowercase else row)
-            lengths.append(len(row))
-        ids.append(table.add(*spans_of(tokens)))
-    words = table.strings
+        try:
+            text, spans = spans_of(_laid_end_to_end(block))
+        except TypeError:
+            at = next(at for at, row in enumerate(block) if not _is_token_list(row))
+            raise TypeError(
+                f"Item {len(lengths) + at} is {block[at]!r:.60}, which is not a list of strings. "
+                "Pass either a string for each item, or a list of tokens for each."
+            ) from None
+        found = table.find(text, spans)
+        missing = np.flatnonzero(found == MISSING)
+        found[missing] = table.add(text, spans[missing])
+        ids.append(found)
+        lengths += map(len, block)
+    words, merged = table.strings, np.arange(table.size, dtype=np.uint32)
+    if lowercase:  # each distinct token once
+        table = StringTable()
+        merged = table.add(*spans_of([*map(str.lower, words.to_list())]))
+        words = table.strings
     order = words.argsort()
-    numbers = np.argsort(order).astype(np.uint32)[np.concatenate(ids)]
+    numbers = np.argsort(order).astype(np.uint32)[merged].take(np.concatenate(ids))
     return Corpus._of(words.take(order), numbers, offsets_from(lengths), None, lowercase)
+
+
+def _laid_end_to_end(rows: list[Any]) -> list[Any]:
+    tokens: list[Any] = []
+    for row in rows:
+        if not isinstance(row, _LISTS):
+            raise TypeError(row)
+        tokens.extend(row)
+    return tokens
+
+
+def _is_token_list(row: Any) -> bool:
+    is_list = isinstance(row, _LISTS) and getattr(row, "ndim", 1) == 1
+    return is_list and all(isinstance(token, str) for token in row)
