@@ -78,9 +78,9 @@ def collocations(
             advance(last - first)
 
         def best_of(words: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-            found = score_pairs(followers, starts, ends, wanted, min_count, by_pmi, *words)
+            pairs, scores = score_pairs(followers, starts, ends, wanted, min_count, by_pmi, *words)
             advance(int(starts[words[1]] - starts[words[0]]))
-            return _best(*found, k)
+            return _best(pairs, scores, k)
 
         # A block clears a count for every word, so it must have as much other work.
         parts = map_blocks(best_of, ranges_by_size(starts, max(_TOKENS_PER_BLOCK, len(counts))))

@@ -1,13 +1,16 @@
 """Treebanks: trees in brackets."""
 
+from typing import TYPE_CHECKING
+
 from fastnlpml.io._errors import error_at
 from fastnlpml.io._lines import check_encoding, read_chunks, with_line_feeds
 from fastnlpml.io._sources import Places, find_sources, opened
-from fastnlpml.text._brackets import BracketError, trees_in
-from fastnlpml.text._tree import Tree
+
+if TYPE_CHECKING:
+    from fastnlpml.text._tree import Tree
 
 
-def read_trees(path: Places, *, encoding: str = "utf-8") -> list[Tree]:
+def read_trees(path: Places, *, encoding: str = "utf-8") -> list["Tree"]:
     r"""Read trees in brackets, as the Penn Treebank has them, on one line each or on many.
 
     Labels and words are kept as written, with function tags, traces and a nameless root.
@@ -29,6 +32,9 @@ def read_trees(path: Places, *, encoding: str = "utf-8") -> list[Tree]:
     >>> [tree.leaves() for tree in trees]
     [['dogs', 'bark'], ['cats']]
     """
+    # Here, since `text` brings numba and scikit-learn, which the other readers do without.
+    from fastnlpml.text._brackets import BracketError, trees_in
+
     check_encoding(encoding)
     trees = []
     for source in find_sources(path):
