@@ -84,7 +84,7 @@ def test_distribution_is_scipys_on_more_data(name):
 def test_jackknife_is_that_of_leaving_each_unit_out(prepare, function, grouped):
     data = np.append(SKEWED[:60].round(1), 1e9)
     units = np.random.default_rng(0).permutation(61) % (7 if grouped else 61)
-    values, frequencies = prepare(data, units if grouped else None).jackknife()
+    values, frequencies = prepare(data, units if grouped else None, device="cpu").jackknife()
     expected = [function(data[units != unit]) for unit in np.unique(units)]
     np.testing.assert_allclose(
         np.sort(np.repeat(values, frequencies.astype(int))), np.sort(expected)

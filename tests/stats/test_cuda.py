@@ -74,7 +74,7 @@ def calls(n):
         "mean": partial(stats.bootstrap, values),
         "mean of a constant": partial(stats.bootstrap, np.ones(n), np.mean),
         "std of groups": partial(stats.bootstrap, values, "std", groups=groups),
-        "std that cancels": partial(stats.bootstrap, np.repeat([0, 1e9], n // 2)[1:], "std"),
+        "std that cancels": partial(stats.bootstrap, [0, 1e9], "std", method="basic"),
         "quantile": partial(stats.bootstrap, values, "quantile", q=0.8),
         "median of groups": partial(stats.bootstrap, values, "median", groups=groups),
         "accuracy": partial(stats.confidence_interval, "accuracy", gold, old),

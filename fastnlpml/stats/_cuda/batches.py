@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from fastnlpml._runtime.device_memory import device_empty, download, upload
+from fastnlpml._runtime.device_memory import DeviceArray, device_empty, download, upload
 from fastnlpml._runtime.pool import map_ranges, thread_count
 from fastnlpml.stats._cuda.positions import draw_ranked
 from fastnlpml.stats._cuda.strata import draw_column_sums, draw_sparse_sums, draw_weights
@@ -54,7 +54,7 @@ class CudaSampler(Sampler):
         self._strata = upload(self._bounds, np.int64), upload(self._units, np.int64)
 
     @cached_property
-    def _slots(self) -> tuple:
+    def _slots(self) -> tuple[DeviceArray, DeviceArray, DeviceArray]:
         """The strata with each slot's row, which sums of a few columns never need."""
         return upload(self._rows), *self._strata
 
@@ -78,11 +78,12 @@ class CudaSampler(Sampler):
         return totals
 
     def summing_wide(self, rows: sparse.csr_array) -> Draw:
-        (n_rows, width), matrix = rows.shape, [*map(upload, csc_arrays(rows))]
+        n_rows, width = rows.shape
+        indptr, indices, values = map(upload, csc_arrays(rows))
 
         def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
             out, numbers = device_empty((width, len(resamples))), upload(resamples, np.int64)
-            draw_sparse_sums(*matrix, n_rows, *self._slots, seed, numbers, out)
+            draw_sparse_sums(indptr, indices, values, n_rows, *self._slots, seed, numbers, out)
             return download(out)
 
         return totals
@@ -122,14 +123,15 @@ def ranked_positions(n: int, rank: int, seed: np.uint64, resamples: np.ndarray) 
 
 def swapping_sums(matrix: tuple, seed: np.uint64, gaps_of: Score, size: int) -> Trials:
     """``matrix`` is the three arrays of a CSC matrix, and then the unit of each row."""
-    width, on_device = len(matrix[0]) - 1, [*map(upload, matrix)]
+    indptr, indices, values, units = map(upload, matrix)
+    width = len(indptr) - 1
 
     def gaps(first: int, last: int) -> np.ndarray:
         out = device_empty((width, last - first))
-        draw_swapped_sums(*on_device, seed, first, out)
+        draw_swapped_sums(indptr, indices, values, units, seed, first, out)
         return _score_columns(gaps_of, download(out), max(size, 2**16 // width))
 
-    return gaps, _batch_size(width, 1, 1 + len(matrix[1]), size)
+    return gaps, _batch_size(width, 1, 1 + len(indices), size)
 
 
 def swapping_weights(n_units: int, seed: np.uint64, gaps_of: Score, size: int) -> Trials:
