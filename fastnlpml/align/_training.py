@@ -94,7 +94,8 @@ class Trainer:
         indices, size = range(len(self._blocks)), _BLOCKS_PER_THREAD * min(thread_count(), 16)
         results: list = []
         for first in indices[::size]:
-            tasks: list[Callable] = [partial(infer, index) for index in indices[first:][:size]]
-            results = map_blocks(lambda task: task(), [partial(add, results), *tasks])[1:]
+            tasks: list[Callable] = [partial(add, results)]
+            tasks.extend(partial(infer, index) for index in indices[first:][:size])
+            results = map_blocks(lambda task: task(), tasks)[1:]
         add(results)
         return counts, statistics
