@@ -28,7 +28,27 @@ class Tagger(StrEnum):
     perceptron = "perceptron"
 
 
+class Device(StrEnum):
+    cpu = "cpu"
+    cuda = "cuda"
+
+
 _TASK_OF = {"classifier": "classify", "tagger": "tag", "features": "tag", "user_words": "segment"}
+
+
+def _check_gpu(task: Task, model: Classifier | Tagger | None) -> None:
+    """Before any data is read."""
+    from fastnlpml._runtime.device import check_device
+
+    if task in (Task.segment, Task.lm) or model in (Classifier.naive_bayes, Tagger.perceptron):
+        raise ValueError(
+            f"--device cuda trains the logistic classifier and the CRF, and not {model or task}. "
+            "Leave it out."
+        )
+    try:
+        check_device("cuda")
+    except RuntimeError as error:
+        raise OSError(str(error)) from None
 
 
 def train(
@@ -60,6 +80,9 @@ def train(
     user_words: Annotated[
         str | None, Option(metavar="FILE", help="To segment: words to keep whole, one a line.")
     ] = None,
+    device: Annotated[
+        Device, Option(help="Where to train. cuda is for the logistic classifier and the CRF.")
+    ] = Device.cpu,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="NAME=VALUE", help="A parameter, such as min_df=2 or order=3."),
@@ -78,6 +101,9 @@ def train(
         if _TASK_OF[name] != task:
             raise ValueError(f"--{name.replace('_', '-')} goes with --task {_TASK_OF[name]}.")
     parameters = options.parse_settings(settings)
+    if device == Device.cuda:
+        _check_gpu(task, classifier or tagger)
+        choices["device"] = str(device)
 
     from fastnlpml.cli.saved import check_arpa_output, check_output, is_named_arpa, save_model
     from fastnlpml.cli.source import Source

@@ -28,10 +28,12 @@ FEW_CLASSES = 50  # beyond this, each should have a few texts
 
 
 def train(
-    source: Source, settings: dict[str, Any], classifier: str = "logistic"
+    source: Source, settings: dict[str, Any], classifier: str = "logistic", device: str = "cpu"
 ) -> tuple[TextClassifier, dict[str, str], str]:
-    learn = _stream_naive_bayes if classifier == "naive-bayes" else _fit_logistic
-    model, n_texts = learn(source, settings)
+    if classifier == "naive-bayes":
+        model, n_texts = _stream_naive_bayes(source, settings)
+    else:
+        model, n_texts = _fit_logistic(source, settings, device)
     if len(model.classes_) < 2 and classifier == "naive-bayes":
         _refuse_one_class(source, set(model.classes_.tolist()))
     warn_of_twins(model.classes_.tolist(), source.name)
@@ -40,7 +42,9 @@ def train(
     return model, source.notes(), summary
 
 
-def _fit_logistic(source: Source, settings: dict[str, Any]) -> tuple[TextClassifier, int]:
+def _fit_logistic(
+    source: Source, settings: dict[str, Any], device: str
+) -> tuple[TextClassifier, int]:
     texts, labels = [], []
     with progress_bar(True, "Reading") as advance:
         for some_texts, some_labels in source.labelled(BATCH_SIZE, {}):
@@ -52,7 +56,7 @@ def _fit_logistic(source: Source, settings: dict[str, Any]) -> tuple[TextClassif
         _refuse_one_class(source, classes)
     _check_classes_repeat(source, classes, len(texts))
     vectorizer, learner = default_vectorizer(texts), default_classifier(len(classes))
-    apply_settings(settings, vectorizer, learner)
+    apply_settings(settings, vectorizer, learner.set_params(device=device))
     return TextClassifier(vectorizer, learner).fit(texts, labels, progress=True), len(texts)
 
 

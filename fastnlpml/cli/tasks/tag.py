@@ -21,9 +21,13 @@ BATCH_SIZE = 2000
 
 
 def train(
-    source: Source, settings: dict[str, Any], tagger: str = "crf", features: str | None = None
+    source: Source,
+    settings: dict[str, Any],
+    tagger: str = "crf",
+    features: str | None = None,
+    device: str = "cpu",
 ) -> tuple[Any, dict[str, str], str]:
-    model = CRF() if tagger == "crf" else PerceptronTagger()
+    model = CRF(device=device) if tagger == "crf" else PerceptronTagger()
     apply_settings(settings, model)
     templates = None if features is None or features in PRESETS else _read_templates(features)
     layout, stream = read_columns(source)
