@@ -80,7 +80,7 @@ def _find_pairs(
         offsets_from(np.bincount(owners, minlength=n_attributes)),
         labels.astype(np.int32),
         np.add.reduceat(squares[order], firsts),
-        sum(block[2] for block in blocks),
+        np.sum([block[2] for block in blocks], axis=0),
     )
 
 
