@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastnlpml._runtime import pool
 from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
+from fastnlpml._runtime.device import DEVICES, check_device
 from fastnlpml._runtime.labels import Labels, check_sample_weight, class_weights, encode_labels
 from fastnlpml._runtime.matrix import check_matrix, remember_features
 from fastnlpml._runtime.progress import progress_bar
@@ -56,7 +57,8 @@ class LogisticRegression(LinearClassifier):
         Above 0, the same as ``progress=True`` in `fit`.
     warm_start : bool
         Start from the present `coef_` and `intercept_`.
-    device : {"cpu"}
+    device : {"cpu", "cuda"}
+        Where `fit` runs. The fitted model is NumPy arrays either way, and predicts on the CPU.
     solver, dual, intercept_scaling, n_jobs
         Accepted as scikit-learn's hints. They do not change the result.
 
@@ -116,6 +118,7 @@ class LogisticRegression(LinearClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, progress: bool = False) -> Self:
         """Fit to a label per row, or to a 0/1 matrix with a column per label."""
         strength, penalty, fit_intercept, settings = self._checked_parameters()
+        device = check_device(self.device)
         matrix = check_matrix(X, self, fitting=True)
         labels = encode_labels(y, matrix.shape[0], indicator=True)
         check_several(labels.classes, self)
@@ -125,16 +128,25 @@ class LogisticRegression(LinearClassifier):
             tasks = [Labels(np.arange(2), column) for column in labels.codes.T]
         width = 1 if len(tasks[0].classes) == 2 else len(labels.classes)
         starts = self._starts(matrix.shape[1], len(tasks), width)
-        solver = Solver(matrix, penalty, fit_intercept, width)
+
+        def loss_of(at: int) -> LogLoss:
+            return self._loss(tasks[at], weights, strength)
 
         with progress_bar(check_flag(progress, "progress") or self.verbose > 0, "Fitting") as tick:
-            solutions = side_by_side(
-                lambda at, own: solver.solve(
-                    self._loss(tasks[at], weights, strength), starts[at], own
-                ),
-                range(len(tasks)),
-                settings._replace(advance=tick),
-            )
+            settings = settings._replace(advance=tick)
+            if device == "cuda":
+                from fastnlpml.linear._cuda.descent import solve_each
+
+                solutions = solve_each(
+                    matrix, loss_of, starts, width, penalty, fit_intercept, settings
+                )
+            else:
+                solver = Solver(matrix, penalty, fit_intercept, width)
+                solutions = side_by_side(
+                    lambda at, own: solver.solve(loss_of(at), starts[at], own),
+                    range(len(tasks)),
+                    settings,
+                )
         self._keep(solutions, (matrix.data if isinstance(matrix, Rows) else matrix).dtype)
         self.classes_, self._multilabel = labels.classes, labels.multilabel
         remember_features(self, X, matrix.shape[1])
@@ -160,7 +172,7 @@ class LogisticRegression(LinearClassifier):
         progress: bool,
     ) -> Self:
         """Fit to blocks of rows that `run` visits. `dtype` is that of the matrix they came from."""
-        strength, penalty, fit_intercept, settings = self._checked_parameters()
+        strength, penalty, fit_intercept, settings = self._checked_for_passes()
         check_several(classes, self)
         own = np.arange(2) if multilabel else classes
         [totals] = run(partial(class_totals, len(own)))
@@ -183,8 +195,17 @@ class LogisticRegression(LinearClassifier):
         settings = Settings(tol, max_iter, fitting_seed(self.random_state), lambda steps: None)
         return strength, penalty, check_flag(self.fit_intercept, "fit_intercept"), settings
 
+    def _checked_for_passes(self) -> tuple[float, Penalty, bool, Settings]:
+        checked = self._checked_parameters()
+        if self.device != "cpu":
+            raise ValueError(
+                f'device="{self.device}" needs the whole matrix on one GPU, and here it is in '
+                'blocks. Pass device="cpu", or collect the texts and call the estimator\'s own fit.'
+            )
+        return checked
+
     def _check_hints(self) -> None:
-        check_choice(self.device, "device", ["cpu"])
+        check_choice(self.device, "device", DEVICES)
         check_choice(self.solver, "solver", _SOLVER_HINTS)
         check_flag(self.dual, "dual")
         if not isinstance(self.verbose, bool | np.bool_):

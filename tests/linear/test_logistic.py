@@ -205,7 +205,7 @@ def test_an_overridden_parameter_warns():
         {"max_iter": 1.5},
         {"penalty": "l3"},
         {"solver": "adam"},
-        {"device": "cuda"},
+        {"device": "gpu"},
         {"fit_intercept": "yes"},
         {"class_weight": "even"},
         {"class_weight": {0: 0, 1: 0}},

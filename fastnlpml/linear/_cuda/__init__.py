@@ -1,0 +1,1 @@
+"""GPU kernels. Import them only once ``check_device`` has passed."""
