@@ -46,7 +46,7 @@ def run_job(benchmark, title, *, ours, check, peers=None, reference=None, qualit
 
     def verify(name, result, other):
         # A check may assert, or return a verdict.
-        verdict = check(result, other)
+        verdict = check and check(result, other)
         assert verdict is None or verdict, f"{title}: fastnlpml and {name} disagree"
 
     def graded(result, measurement):

@@ -13,6 +13,7 @@ INTRODUCTION = """\
 
 `python -m benchmarks` writes this page; [benchmarks/README.md](../benchmarks/README.md) says how.
 Every job runs beside its peers in one process, and fails unless their results agree.
+[Where the time goes](speed.md) explains the designs and the losses.
 
 - **Time** is the median of several warm calls. A peer that takes over a second is called once.
 - **Speed-up** is the contender's time over fastnlpml's. Below 1 it is a loss, and set in bold.
@@ -20,6 +21,9 @@ Every job runs beside its peers in one process, and fails unless their results a
 - **Peak memory** is the growth of the resident set during one call, result included.
 - **NumPy reference** is the same call on one thread with each kernel replaced by its plain twin.
 - **Compile time** is for all the kernels that a section's jobs use, from an empty cache.
+- **core_paths** sets each job beside itself on ten times the input, where 10x is linear; beside
+  a plain pass over its bytes on one core, which is the machine's limit; and beside itself on 2 to
+  16 threads. Threads beyond the machine's cores show only what they cost.
 """
 COLUMNS = [
     "Job",
