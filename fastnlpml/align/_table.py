@@ -54,18 +54,21 @@ class Table(NamedTuple):
             product.sort_indices()
             return np.diff(product.indptr), product.indices.astype(np.uint32)
 
+        def count(rows: tuple[int, int]) -> int:
+            return (by_source[slice(*rows)] @ by_pair).nnz
+
         by_source, by_pair = occurrences(SOURCE).T.tocsr(), occurrences(TARGET)
-        work = offsets_from(by_source @ whole.lengths[:, TARGET])
-        sizes, rows = zip(
-            *map_blocks(meetings, ranges_by_size(work, _CELLS_PER_PRODUCT)), strict=True
-        )
-        starts = offsets_from(np.concatenate(sizes))
-        if starts[-1] > MAX_WORD_PAIRS:
+        work = by_source @ whole.lengths[:, TARGET]
+        ranges = list(ranges_by_size(offsets_from(work), _CELLS_PER_PRODUCT))
+        # Where there could be too many pairs, they are counted before any is kept.
+        at_most = np.minimum(work, by_pair.shape[1]).sum()
+        if at_most > MAX_WORD_PAIRS and (total := sum(map_blocks(count, ranges))) > MAX_WORD_PAIRS:
             raise ValueError(
-                f"{starts[-1]:,} pairs of words meet, and the limit is {MAX_WORD_PAIRS:,}. "
+                f"{total:,} pairs of words meet, and the limit is {MAX_WORD_PAIRS:,}. "
                 "Train on fewer or shorter sentences."
             )
-        return cls(starts, np.concatenate(rows), n_words)
+        sizes, rows = zip(*map_blocks(meetings, ranges), strict=True)
+        return cls(offsets_from(np.concatenate(sizes)), np.concatenate(rows), n_words)
 
     def find(self, block: Block) -> np.ndarray:
         """Each cell's row of `Weights.links`."""

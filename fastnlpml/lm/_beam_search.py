@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from fastnlpml._runtime.checks import check_integer, check_number
 from fastnlpml.lm._steps import Step, checked_search, dead_end, highest, next_tokens
 
+MAX_BEAM_WIDTH = 100_000  # the paths multiply at each step until they fill the beam
+
 _Path = tuple[float, tuple[Any, ...]]  # the log probability of the new tokens; the whole prefix
 
 
@@ -99,7 +101,7 @@ def beam_search(
 
 
 def checked_beam(beam_width: int, length_penalty: float) -> tuple[int, float]:
-    width = check_integer(beam_width, "beam_width", 1)
+    width = check_integer(beam_width, "beam_width", 1, MAX_BEAM_WIDTH)
     return width, check_number(length_penalty, "length_penalty", 0, 10)
 
 

@@ -10,6 +10,8 @@ from fastnlpml.metrics._kernels.spans import find_spans
 from fastnlpml.metrics._schemes import BEGIN, INSIDE, OUTSIDE, PREFIXES, SCHEMES
 from fastnlpml.metrics._tagged import Tags, Tokens, as_list, number_tags
 
+MAX_LENGTH = 10_000_000  # of a list of tags that is written from spans
+
 
 def read_spans(tagged: Tags, scheme: str | None) -> tuple[list[str], list[np.ndarray]]:
     """The sorted types, and each column's rows of (sentence, type, start, stop)."""
@@ -98,7 +100,7 @@ def tags(
     ['B-PER', 'E-PER', 'S-PER']
     """
     check_choice(scheme, "scheme", [name for name in SCHEMES if name])
-    length = None if length is None else check_integer(length, "length")
+    length = None if length is None else check_integer(length, "length", 0, MAX_LENGTH)
     given = as_list(spans, "spans", "spans")
     ordered = sorted(_check_span(span, index, length) for index, span in enumerate(given))
     written: list[str] = []
@@ -126,4 +128,5 @@ def _check_span(span: Any, index: int, length: int | None) -> tuple[int, int, st
     start = check_integer(span[1], f"The start of spans[{index}]")
     if length is not None and start >= length:
         raise ValueError(f"spans[{index}] starts at {start}, but length is only {length}.")
-    return start, check_integer(span[2], f"The stop of spans[{index}]", start + 1, length), span[0]
+    end = MAX_LENGTH if length is None else length
+    return start, check_integer(span[2], f"The stop of spans[{index}]", start + 1, end), span[0]

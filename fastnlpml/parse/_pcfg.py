@@ -21,6 +21,9 @@ from fastnlpml.parse._treebank import count_rules, estimate
 from fastnlpml.text._blocks import plain_items
 from fastnlpml.text._tree import Tree
 
+MAX_TREES = 1_000_000  # from one call; a cycle of rules has no end of them
+MAX_SAMPLED_WORDS = 100_000  # in one tree; a draw from a grammar that never ends goes this far
+
 
 class PCFG(Saveable, BaseEstimator):
     """A probabilistic context-free grammar, written out or learned from trees, and its parser.
@@ -123,7 +126,7 @@ class PCFG(Saveable, BaseEstimator):
         ['(S a a)', '(S (S a) (S a))']
         """
         (sentence,) = self._checked([tokens], lambda _: "The sentence")
-        return n_best_trees(self._grammar, sentence, check_integer(n, "n", 1))
+        return n_best_trees(self._grammar, sentence, check_integer(n, "n", 1, MAX_TREES))
 
     def log_probability(self, tokens: Iterable[str]) -> float:
         """The natural logarithm of the sum over one sentence's trees; -inf if it has none.
@@ -148,7 +151,8 @@ class PCFG(Saveable, BaseEstimator):
         ['b']
         """
         self._check_fitted()
-        n, max_length = check_integer(n, "n"), check_integer(max_length, "max_length", 1)
+        n = check_integer(n, "n", 0, MAX_TREES)
+        max_length = check_integer(max_length, "max_length", 1, MAX_SAMPLED_WORDS)
         return sample_trees(self._grammar, n, max_length, int(sampling_seed(random_state)))
 
     def _set_grammar(self, grammar: Grammar) -> Self:

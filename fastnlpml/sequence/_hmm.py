@@ -13,6 +13,7 @@ from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import fitting_seed, sampling_seed
 from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml.sequence._hmm_checks import (
+    MAX_SAMPLES,
     MAX_STATES,
     check_letters,
     check_probabilities,
@@ -170,7 +171,7 @@ class HMM(Saveable, BaseEstimator):
         start, transitions, emissions = map(self._attribute, "ste")
         names = self._names(emissions.shape[1])
         rng = np.random.default_rng(sampling_seed(random_state))
-        chances = rng.random((2, check_integer(n_samples, "n_samples")))
+        chances = rng.random((2, check_integer(n_samples, "n_samples", 0, MAX_SAMPLES)))
         running = np.ascontiguousarray(np.vstack([transitions, start]).cumsum(axis=1))
         states = walk_chain(running, len(start), chances[0])
         codes = draw_columns(np.ascontiguousarray(emissions.cumsum(axis=1)), states, chances[1])

@@ -11,6 +11,7 @@ from fastnlpml.sequence._lattice_functions import real_array
 
 MAX_STATES = 4096  # a token costs the square of this
 MAX_EMISSIONS = 2**28  # 2 GiB for each copy of the table
+MAX_SAMPLES = 100_000_000  # tokens from one call, at 32 bytes each
 _SUM_TOLERANCE = 1e-5  # lets through probabilities that were normalised in float32
 
 

@@ -20,6 +20,7 @@ from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, per_sent
 from fastnlpml.text._strings import Spans, StringTable
 
 MAX_SUFFIX = 32
+MAX_SENTENCES = 1_000_000  # sampled in one call
 _STEPS_PER_WALK = 4096
 
 
@@ -107,8 +108,9 @@ class HMMTagger(Saveable, BaseEstimator):
         self, n_sentences: int = 1, *, random_state: Any = None
     ) -> tuple[list[list[str]], list[list[Any]]]:
         """Generate sentences and their tags. Each word is one that its tag had in training."""
+        wanted = check_integer(n_sentences, "n_sentences", 0, MAX_SENTENCES)
         classes, _, moves, lexicon = self._fitted()
-        wanted, boundary = check_integer(n_sentences, "n_sentences"), len(classes)
+        boundary = len(classes)
         rng, running = np.random.default_rng(sampling_seed(random_state)), moves.cumsum(axis=1)
         walks, n_ended = [np.array([boundary])], 0
         while n_ended < wanted:
