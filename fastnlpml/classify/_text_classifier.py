@@ -39,6 +39,18 @@ def _classifier_has(method: str) -> Any:
     return lambda model: model.classifier is None or hasattr(model.classifier, method)
 
 
+def _flattened(texts: Any) -> Any:
+    """scikit-learn's ensembles pass on nothing but two-dimensional arrays."""
+    return texts[:, 0] if isinstance(texts, np.ndarray) and texts.shape[1:] == (1,) else texts
+
+
+def _reads_missing_labels(classifier: Any) -> bool:
+    # By name, since importing scikit-learn's package would slow every start.
+    return isinstance(classifier, SemiSupervisedNB) or any(
+        base.__module__.startswith("sklearn.semi_supervised.") for base in type(classifier).__mro__
+    )
+
+
 class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
     """Classify raw texts.
 
@@ -96,7 +108,8 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
         progress: bool = False,
     ) -> Self:
         """Learn from texts and a label for each, or a list of labels for each."""
-        if isinstance(self.classifier, SemiSupervisedNB):  # it alone reads missing labels
+        texts = _flattened(texts)
+        if _reads_missing_labels(self.classifier):
             vectorizer, classifier, _ = self._new_parts(texts, n_classes=2)
             X = call_with_options(vectorizer.fit_transform, texts, progress=progress)
             options = {"sample_weight": sample_weight, "progress": progress}
@@ -132,7 +145,7 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
         hashing or a fixed vocabulary, with a classifier that has ``partial_fit``. Naive Bayes takes
         new labels in any batch. Other classifiers need all ``classes`` with the first.
         """
-        is_first = not self.__sklearn_is_fitted__()
+        texts, is_first = _flattened(texts), not self.__sklearn_is_fitted__()
         targets, as_lists = encode_targets(labels)
         templates = self._new_parts(texts, len(targets.classes)) if is_first else self._templates
         if templates and counts_add_up(*templates[:2]) and not targets.multilabel:
@@ -161,6 +174,7 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
 
     def predict(self, texts: Iterable[str], *, progress: bool = False) -> Any:
         """An array of labels, or a list of labels per text if the model learnt from lists."""
+        texts = _flattened(texts)
         (_, classifier, names), scorer = self._ready()
         if (form := scorer.form) and scorer.takes(texts):
             found = scorer.run(
@@ -174,7 +188,7 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
     @available_if(_classifier_has("predict_proba"))
     def predict_proba(self, texts: Iterable[str], *, progress: bool = False) -> np.ndarray:
         """The probability of each of ``classes_``, for each text."""
-        scorer = self._ready()[1]
+        texts, scorer = _flattened(texts), self._ready()[1]
         if (form := scorer.form) and scorer.takes(texts):
             return scorer.run(texts, lambda scores, _: form.probabilities(scores), progress)
         return self._through_matrix("predict_proba", texts, progress)
@@ -182,7 +196,7 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
     @available_if(_classifier_has("decision_function"))
     def decision_function(self, texts: Iterable[str], *, progress: bool = False) -> np.ndarray:
         """The classifier's scores."""
-        return self._through_matrix("decision_function", texts, progress)
+        return self._through_matrix("decision_function", _flattened(texts), progress)
 
     def explain(self, text: str, *, k: int = 10) -> list[tuple[str, float]]:
         """The ``k`` features of a text that most favour its predicted label, strongest first.
