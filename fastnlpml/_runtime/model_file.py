@@ -29,6 +29,11 @@ def write_model_file(path: Any, document: Any, arrays: dict[str, np.ndarray]) ->
     from safetensors.numpy import save_file
 
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
+    if len(json.dumps(text)) > MAX_HEADER:  # the header holds the document as a JSON string
+        raise ValueError(
+            f"Cannot save {path}: its parameters and labels take more than the limit of "
+            f"{MAX_HEADER:,} bytes. Pickle it instead."
+        )
     metadata = {"format": FORMAT, "format_version": str(VERSION), "model": text, "checksum": _BLANK}
     with replacing(path) as draft:
         try:
