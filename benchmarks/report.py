@@ -95,7 +95,7 @@ def _time(seconds):
 
 
 def _ratio(ratio):
-    text = f"{_three_digits(ratio)}x"
+    text = f"{ratio:.4f}x" if ratio < 0.1 else f"{_three_digits(ratio)}x"
     return f"**{text}**" if ratio < 1 else text
 
 
