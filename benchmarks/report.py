@@ -13,7 +13,7 @@ INTRODUCTION = """\
 
 `python -m benchmarks` writes this page; [benchmarks/README.md](../benchmarks/README.md) says how.
 Every job runs beside its peers in one process, and fails unless their results agree.
-[Where the time goes](speed.md) explains the designs and the losses.
+[The architecture](architecture.md#where-the-speed-is) explains the designs and their limits.
 
 - **Time** is the median of several warm calls. A peer that takes over a second is called once.
 - **Speed-up** is the contender's time over fastnlpml's. Below 1 it is a loss, and set in bold.
