@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastnlpml._runtime.linear_form import LinearForm
-from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.pipeline import Pipeline
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.sparse import frozen
 from fastnlpml.classify._kernels import score_texts
 from fastnlpml.text import Corpus, CountVectorizer, TfidfVectorizer
-from fastnlpml.text._blocks import text_blocks, waves
+from fastnlpml.text._blocks import text_blocks
 from fastnlpml.text._strings import Strings
 from fastnlpml.text._unicode import character_table
 
@@ -65,11 +65,11 @@ class Scorer:
         """``finish(scores, best)`` of each block, joined. ``best`` is None if it may be wrong."""
         if type(texts) is list and len(texts) == 1 and type(texts[0]) is str:
             return finish(*self._score(Strings.of_one(texts[0])))
-        results = []
+        results, blocks = [], text_blocks(texts, self._analyzer.decode)
         with progress_bar(progress, "Classifying texts") as advance:
-            for wave in waves(text_blocks(texts, self._analyzer.decode)):
-                results += map_blocks(lambda encode: finish(*self._score(encode())), wave)
-                advance(sum(map(len, results[-len(wave) :])))
+            for result in Pipeline().map(lambda encode: finish(*self._score(encode())), blocks):
+                results.append(result)
+                advance(len(result))
         return np.concatenate(results or [finish(*self._score(Strings.of([])))])
 
     def _score(self, block: Strings) -> tuple[np.ndarray, np.ndarray | None]:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
+from operator import is_
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,12 +12,14 @@ import numpy as np
 from fastnlpml._runtime.pool import ranges_by_size, thread_count
 from fastnlpml._runtime.ragged import offsets_of
 from fastnlpml.text._arrow import arrow_blocks, as_arrow
-from fastnlpml.text._strings import SPARE_CHARACTERS, Strings
+from fastnlpml.text._kernels.encoding import encode_texts
+from fastnlpml.text._strings import Strings
 
 Item = TypeVar("Item")
 
 BLOCK_SIZE = 1 << 18  # characters
 MOST_TEXTS = 8192  # in one block
+_MOST_WIDENED = 1 << 24  # characters, since encoding without the GIL takes 8 bytes for each
 _BLOCKS_PER_THREAD = 12  # in one wave
 
 
@@ -64,9 +67,9 @@ def text_blocks(
         yield from arrow_blocks(column, BLOCK_SIZE, not_a_text)
         return
     items, first, n_wanted = plain_items(texts), 0, 256
-    while batch := list(islice(items, n_wanted)):
-        if set(map(type, batch)) != {str}:
-            batch = [_as_text(first + at, text, decode) for at, text in enumerate(batch)]
+    while batch := tuple(islice(items, n_wanted)):
+        if not all(map(is_, map(type, batch), repeat(str))):
+            batch = tuple(_as_text(first + at, text, decode) for at, text in enumerate(batch))
         offsets = offsets_of(batch)
         for start, stop in ranges_by_size(offsets, BLOCK_SIZE * 3 // 2):
             yield partial(_encode, batch[start:stop], offsets[start : stop + 1])
@@ -79,7 +82,7 @@ def text_blocks(
 def _as_text(index: int, text: Any, decode: Callable[[bytes], str]) -> str:
     if isinstance(text, bytes):
         try:
-            return decode(text)
+            text = decode(text)
         except UnicodeDecodeError as error:
             error.reason += f", in texts[{index}]. Set encoding= or decode_error="
             raise
@@ -88,11 +91,12 @@ def _as_text(index: int, text: Any, decode: Callable[[bytes], str]) -> str:
     return text if type(text) is str else str.__str__(text)  # a subclass may misreport its length
 
 
-def _encode(texts: list[str], offsets: np.ndarray) -> Strings:
-    if not all(map(str.isascii, texts)):
+def _encode(texts: tuple[str, ...], offsets: np.ndarray) -> Strings:
+    # The kernel trusts the types and the lengths, and neither can change: the tuple is ours, keeps
+    # each text alive and holds no subclass. Taking a length also readies a legacy string of 3.11.
+    if offsets[-1] - offsets[0] > _MOST_WIDENED:
         return Strings.of(texts)
-    data = bytearray("".join([*texts, SPARE_CHARACTERS]), "ascii")
-    return Strings(np.frombuffer(data, np.uint8), offsets - offsets[0])
+    return Strings(*encode_texts(id(texts), offsets))
 
 
 def waves(blocks: Iterator[Item]) -> Iterator[list[Item]]:

@@ -1,7 +1,8 @@
 """Learning a vocabulary from a stream of texts.
 
-There is one table. All threads look a wave of blocks up in it, and then one thread adds the few
-terms that were missing. Nothing is merged, and memory follows the vocabulary.
+There is one table. The pool looks blocks up in it while the caller's thread, some blocks behind,
+adds what they missed. A look-up that comes too early only misses more, and nodes are made in the
+order of the blocks, so timing changes nothing. Nothing is merged; memory follows the vocabulary.
 """
 
 from collections.abc import Iterator
@@ -9,17 +10,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.pipeline import Pipeline
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.ragged import with_room
 from fastnlpml.text._analyzer import Analyzer, Block
-from fastnlpml.text._blocks import waves
 from fastnlpml.text._codes import MISSING
 from fastnlpml.text._kernels.ngrams import add_pairs, find_ngrams, missing_ngrams, skip_unwanted
 from fastnlpml.text._kernels.rows import compact, tally_terms
+from fastnlpml.text._kernels.strings import missing_spans
 from fastnlpml.text._lookup import pair_slots
 from fastnlpml.text._rows import TermRows
-from fastnlpml.text._strings import StringTable, check_term_count
+from fastnlpml.text._strings import Spans, StringTable, check_term_count
 from fastnlpml.text._terms import Terms
 
 _FULLEST = 0.6  # share of the n-gram slots in use at which they grow
@@ -32,6 +33,16 @@ class Tally(NamedTuple):
     n_texts: int
     # (n_columns, 2): in how many texts each term is, and how often in all. None if not needed.
     frequencies: np.ndarray | None
+
+
+class _Found(NamedTuple):
+    """A block after its look-up, with MISSING for the terms that the table did not have yet."""
+
+    rows: TermRows
+    token_offsets: np.ndarray
+    tokens: Spans  # those that were missing
+    token_places: np.ndarray
+    ngram_places: np.ndarray | None
 
 
 class Learner:
@@ -52,18 +63,20 @@ class Learner:
         return self.read_blocks(self._analyzer.blocks(texts), progress)
 
     def read_blocks(self, source: Iterator[Block], progress: bool) -> Iterator[TermRows]:
+        pipeline = Pipeline()
+        learnt = map(self._add_missing, pipeline.map(self._look_up, source))
+        if self._analyzer.skips_terms:
+            blocks = pipeline.map(self._drop_unwanted, learnt)
+        else:
+            blocks = (rows for rows, _ in learnt)
         with progress_bar(progress, "Counting texts") as advance:
-            for wave in waves(source):
-                blocks = self._read_tokens(wave)
-                if self._analyzer.max_n > 1 or self._analyzer.skips_terms:
-                    blocks = self._read_ngrams(blocks)
-                for rows in blocks:
-                    if self._frequencies is not None:
-                        self._frequencies = with_room(self._frequencies, self._n_nodes)
-                        tally_terms(*rows, self._n_texts, self._frequencies)
-                    self._n_texts += len(rows.offsets) - 1
-                    advance(len(rows.offsets) - 1)
-                    yield rows
+            for rows in blocks:
+                if self._frequencies is not None:
+                    self._frequencies = with_room(self._frequencies, self._n_nodes)
+                    tally_terms(*rows, self._n_texts, self._frequencies)
+                self._n_texts += len(rows.offsets) - 1
+                advance(len(rows.offsets) - 1)
+                yield rows
 
     def absorb(self, tally: Tally) -> np.ndarray:
         """Learn what was learnt from other texts, and return the node of each of its columns."""
@@ -103,36 +116,32 @@ class Learner:
         terms, numbers = terms.select(order)
         return Tally(terms, self._n_texts, frequencies), numbers
 
-    def _read_tokens(self, wave: list[Block]) -> list[TermRows]:
-        def look_up(block: Block) -> tuple[np.ndarray, ...]:
-            text, spans, offsets = block()
-            nodes = self._tokens.find(text, spans)
-            missing = np.flatnonzero(nodes == MISSING)
-            return nodes, offsets, missing, text, spans.take(missing, axis=0)
+    def _look_up(self, block: Block) -> _Found:
+        text, spans, offsets = block()
+        nodes, max_n = self._tokens.find(text, spans), self._analyzer.max_n
+        places, spans = missing_spans(nodes, spans)
+        rows, ngram_places = TermRows(nodes, offsets), None
+        if self._analyzer.stop_words:
+            rows = _without_skipped(rows)
+            places = np.flatnonzero(rows.terms == MISSING)
+        if max_n > 1:
+            rows = TermRows(*find_ngrams(self._pairs, *rows, max_n))
+            places += (rows.offsets - offsets)[np.searchsorted(offsets, places, "right") - 1]
+            ngram_places = missing_ngrams(rows.terms, offsets, max_n)
+        return _Found(rows, offsets, Spans(text, spans), places, ngram_places)
 
-        blocks = []
-        for nodes, offsets, missing, text, spans in map_blocks(look_up, wave):
-            nodes[missing] = self._add_tokens(text, spans)
-            blocks.append(TermRows(nodes, offsets))
-        return map_blocks(_without_skipped, blocks) if self._analyzer.stop_words else blocks
+    def _add_missing(self, found: _Found) -> tuple[TermRows, np.ndarray]:
+        if len(found.token_places):
+            found.rows.terms[found.token_places] = self._add_tokens(*found.tokens)
+        if found.ngram_places is not None:
+            self._add_ngrams(found.rows.terms, found.ngram_places)
+        return found.rows, found.token_offsets
 
-    def _read_ngrams(self, blocks: list[TermRows]) -> list[TermRows]:
-        min_n, max_n = self._analyzer.min_n, self._analyzer.max_n
-
-        def look_up(tokens: TermRows) -> tuple[TermRows, np.ndarray]:
-            rows = TermRows(*find_ngrams(self._pairs, *tokens, max_n))
-            return rows, missing_ngrams(rows.terms, tokens.offsets, max_n)
-
-        def drop_unwanted(at: int) -> TermRows:
-            skip_unwanted(found[at].terms, blocks[at].offsets, min_n, max_n)
-            terms, offsets = _without_skipped(found[at])
-            return TermRows(terms.copy(), offsets)  # a view would keep what was dropped alive
-
-        found = []
-        for rows, places in map_blocks(look_up, blocks):
-            self._add_ngrams(rows.terms, places)
-            found.append(rows)
-        return map_blocks(drop_unwanted, range(len(found))) if self._analyzer.skips_terms else found
+    def _drop_unwanted(self, block: tuple[TermRows, np.ndarray]) -> TermRows:
+        rows, token_offsets = block
+        skip_unwanted(rows.terms, token_offsets, self._analyzer.min_n, self._analyzer.max_n)
+        terms, offsets = _without_skipped(rows)
+        return TermRows(terms.copy(), offsets)  # a view would keep what was dropped alive
 
     def _add_tokens(self, text: np.ndarray, spans: np.ndarray) -> np.ndarray:
         first, n_before = self._n_nodes, self._tokens.size
@@ -148,7 +157,6 @@ class Learner:
         self._make_room(n_nodes + len(places))
         most = n_nodes + len(places) - (self._tokens.size - self._n_marked)
         if most > _FULLEST * len(self._pairs):
-            del self._pairs
             n_slots = min(int(2 * most / _FULLEST), MISSING)
             self._pairs = pair_slots(self._prefixes[:n_nodes], self._lasts[:n_nodes], n_slots)
         self._n_nodes = add_pairs(self._pairs, self._prefixes, self._lasts, n_nodes, terms, places)

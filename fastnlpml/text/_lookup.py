@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.pipeline import Pipeline
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.text._analyzer import Analyzer, Tokens
-from fastnlpml.text._blocks import waves
 from fastnlpml.text._codes import MISSING, SKIP
 from fastnlpml.text._kernels.hashing import hash_ngrams
 from fastnlpml.text._kernels.lookup import find_columns
@@ -77,9 +76,8 @@ class HashLookup:
 def look_up(
     lookup: TermLookup | HashLookup, texts: Any, progress: bool = False
 ) -> Iterator[SortedRows]:
-    """The sorted rows of each block of texts, in order, computed a wave at a time."""
+    """The sorted rows of each block of texts, in order, computed a few blocks ahead."""
     with progress_bar(progress, "Reading texts") as advance:
-        for wave in waves(lookup.analyzer.blocks(texts)):
-            for rows in map_blocks(lambda block: lookup(block()), wave):
-                advance(len(rows.widths))
-                yield rows
+        for rows in Pipeline().map(lambda block: lookup(block()), lookup.analyzer.blocks(texts)):
+            advance(len(rows.widths))
+            yield rows

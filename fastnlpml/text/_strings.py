@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._runtime.ragged import offsets_of, take_rows, with_room
+from fastnlpml._runtime.pool import map_blocks, map_ranges
+from fastnlpml._runtime.ragged import offsets_from, offsets_of, take_rows, with_room
 from fastnlpml.text._codes import MAX_TERMS, PADDING
 from fastnlpml.text._kernels.order import break_ties
 from fastnlpml.text._kernels.strings import add_strings, find_strings, index_strings
 
 SPARE_BYTES, SPARE_CHARACTERS = bytes(PADDING), "\0" * PADDING
+_SORTED_AT_ONCE, _MOST_BUCKETS = 1 << 14, 256
 _SLOTS_PER_STRING = 2.5  # a sparse table keeps probes short and their branch predictable
 
 
@@ -62,12 +64,37 @@ class Strings(NamedTuple):
 
     def argsort(self) -> np.ndarray:
         """The order of the strings by code point."""
+        if self.size <= _SORTED_AT_ONCE:
+            return self._sorted(np.arange(self.size), self._keys(0, self.size))
+        # A sample sort: deal the strings into buckets by their keys, and sort each on the pool.
+        keys = np.concatenate(map_ranges(self._keys, self.size, _SORTED_AT_ONCE))
+        n_buckets = min(1 + self.size // _SORTED_AT_ONCE, _MOST_BUCKETS)
+        bounds = np.sort(keys[:: self.size // (32 * n_buckets)][: 32 * n_buckets])[32::32]
+
+        def deal(first: int, last: int) -> tuple[np.ndarray, list[int]]:
+            buckets = np.searchsorted(bounds, keys[first:last]).astype(np.uint8)
+            cuts = offsets_from(np.bincount(buckets, minlength=n_buckets))
+            return first + np.argsort(buckets, kind="stable"), cuts.tolist()
+
+        def sort(at: int) -> np.ndarray:
+            rows = np.concatenate([hand[cuts[at] : cuts[at + 1]] for hand, cuts in hands])
+            return self._sorted(rows, keys.take(rows))
+
+        hands = map_ranges(deal, self.size, max(_SORTED_AT_ONCE, self.size // 48 + 1))
+        return np.concatenate(map_blocks(sort, range(n_buckets)))
+
+    def _keys(self, first: int, last: int) -> np.ndarray:
+        """The first eight bytes of some strings, as numbers in the same order."""
         words = np.ndarray(len(self.data) - 7, ">u8", self.data, strides=(1,))
-        beyond = (8 * (8 - np.minimum(np.diff(self.offsets), 8))).astype(np.uint64)
-        keys = words[self.offsets[:-1]].astype(np.uint64) >> beyond << beyond
+        offsets = self.offsets[first : last + 1]
+        beyond = (8 * (8 - np.minimum(np.diff(offsets), 8))).astype(np.uint64)
+        return words[offsets[:-1]].astype(np.uint64) >> beyond << beyond
+
+    def _sorted(self, rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
         order = np.argsort(keys)
-        break_ties(order, keys[order], self.data, self.offsets)
-        return order
+        rows = rows.take(order)
+        break_ties(rows, keys.take(order), self.data, self.offsets)
+        return rows
 
 
 class Spans(NamedTuple):
@@ -93,24 +120,20 @@ def spans_of(strings: list[str]) -> Spans:
 class StringTable:
     """A mapping from strings to uint32 values, read and extended by spans of a buffer.
 
-    Any number of threads may ``find`` at once, but none while another adds.
+    Any number of threads may ``find`` while one adds. They may miss what is being added.
     """
 
     def __init__(self, strings: Strings | None = None, values: Any = None) -> None:
         strings = Strings.of([]) if strings is None else strings
-        self._data, self._offsets, self.size = strings.data, strings.offsets, strings.size
+        self.size = strings.size
         self._values = np.array(np.arange(self.size) if values is None else values, np.uint32)
-        self._index(self.size)
-
-    @property
-    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The table as kernels take it."""
-        return self._slots, self._data, self._offsets
+        # The table as kernels take it. It is replaced whole, so a reader's three arrays agree.
+        self.arrays = self._indexed(*strings, self.size), strings.data, strings.offsets
 
     @property
     def strings(self) -> Strings:
-        offsets = self._offsets[: self.size + 1].copy()
-        return Strings.padded(self._data[: offsets[-1]], offsets)
+        _, data, offsets = self.arrays
+        return Strings.padded(data[: offsets[self.size]], offsets[: self.size + 1].copy())
 
     @property
     def values(self) -> np.ndarray:
@@ -126,22 +149,27 @@ class StringTable:
             return np.empty(0, np.uint32)
         value, most = self.size if value is None else value, self.size + len(spans)
         check_term_count(value + len(spans))
-        n_bytes = int((spans[:, 1] - spans[:, 0]).sum())
-        self._data = with_room(self._data, self._offsets[self.size] + n_bytes + PADDING)
-        self._offsets, self._values = (
-            with_room(self._offsets, most + 1),
-            with_room(self._values, most),
-        )
-        if 4 * most > len(self._slots):  # more than half full
-            self._index(most)
+        self._make_room(most, int((spans[:, 1] - spans[:, 0]).sum()))
         found, n_new = add_strings(*self.arrays, self.size, value, text, spans)
         self._values[self.size : self.size + n_new] = np.arange(value, value + n_new)
         self.size += n_new
         return found
 
-    def _index(self, room: int) -> None:
-        self._slots = np.zeros(2 << int(room * _SLOTS_PER_STRING + 1).bit_length(), np.uint64)
-        index_strings(*self.arrays, self.values)
+    def _make_room(self, n_strings: int, n_more_bytes: int) -> None:
+        slots, data, offsets = self.arrays
+        n_bytes = int(offsets[self.size]) + n_more_bytes + PADDING
+        crowded = 4 * n_strings > len(slots)  # more than half full
+        if crowded or n_bytes > len(data) or n_strings >= len(offsets):
+            # Readers may hold the old slots, which must never point beyond the old data.
+            data, offsets = with_room(data, 4 * n_bytes), with_room(offsets, 4 * n_strings)
+            slots = self._indexed(data, offsets, n_strings) if crowded else slots.copy()
+            self.arrays = slots, data, offsets
+        self._values = with_room(self._values, n_strings)
+
+    def _indexed(self, data: np.ndarray, offsets: np.ndarray, room: int) -> np.ndarray:
+        slots = np.zeros(2 << int(room * _SLOTS_PER_STRING + 1).bit_length(), np.uint64)
+        index_strings(slots, data, offsets, self.values)
+        return slots
 
 
 def check_term_count(n_terms: int) -> None:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastnlpml._runtime.pool import map_ranges
 from fastnlpml.text._codes import MISSING
 from fastnlpml.text._kernels.order import rank_nodes
 from fastnlpml.text._strings import Strings
+
+_NODES_PER_BLOCK = 1 << 16
 
 
 class Terms(NamedTuple):
@@ -91,7 +94,7 @@ class Terms(NamedTuple):
 
     def argsort(self) -> np.ndarray:
         """All nodes in the order of their strings. Each prefix must come before its n-grams."""
-        by_string = self.token_nodes[self.tokens.argsort()]
+        by_string = _gather(self.token_nodes, self.tokens.argsort())
         n_nodes, n_tokens = len(self.prefixes), len(by_string)
         if n_nodes == n_tokens:
             return by_string
@@ -100,7 +103,7 @@ class Terms(NamedTuple):
             return np.argsort(self.names(np.arange(n_nodes))).astype(np.uint32)
         token_ranks = np.empty(n_nodes, np.uint32)
         token_ranks[by_string] = np.arange(n_tokens)
-        ranks = rank_nodes(self.prefixes, token_ranks[self.lasts], n_tokens)
+        ranks = rank_nodes(self.prefixes, _gather(token_ranks, self.lasts), n_tokens)
         return _positions(ranks, n_nodes)
 
     def select(self, columns: np.ndarray) -> tuple["Terms", np.ndarray]:
@@ -119,16 +122,31 @@ class Terms(NamedTuple):
             needed[columns] = False
             order = np.concatenate([columns, np.flatnonzero(needed)])
         numbers = _positions(order, n_nodes + 1)  # the spare entry takes MISSING to MISSING
-        prefixes = numbers[np.minimum(self.prefixes[order], n_nodes)]
-        token_nodes, tokens = numbers[self.token_nodes], self.tokens
+        prefixes = _gather(numbers, _gather(self.prefixes, order))
+        token_nodes, tokens = _gather(numbers, self.token_nodes), self.tokens
         if not (kept := token_nodes != MISSING).all():
             token_nodes, tokens = token_nodes[kept], tokens.take(kept)
-        lasts = numbers[self.lasts[order]]
+        lasts = _gather(numbers, _gather(self.lasts, order))
         return Terms(tokens, token_nodes, prefixes, lasts, len(columns), self.joint), numbers[:-1]
 
 
 def _positions(order: np.ndarray, size: int) -> np.ndarray:
     """Where each number below ``size`` stands in ``order``, or MISSING."""
     positions = np.full(size, MISSING, np.uint32)
-    positions[order] = np.arange(len(order), dtype=np.uint32)
+
+    def place(first: int, last: int) -> None:
+        positions[order[first:last].astype(np.intp)] = np.arange(first, last, dtype=np.uint32)
+
+    map_ranges(place, len(order), _NODES_PER_BLOCK)
     return positions
+
+
+def _gather(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """``values[places]`` on the pool, where a place beyond the end gives the last value."""
+    out = np.empty(len(places), values.dtype)
+
+    def take(first: int, last: int) -> None:
+        values.take(places[first:last], out=out[first:last], mode="clip")
+
+    map_ranges(take, len(places), _NODES_PER_BLOCK)
+    return out

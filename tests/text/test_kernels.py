@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fastnlpml._runtime.ragged import offsets_of
 from fastnlpml.text import CountVectorizer
 from fastnlpml.text._codes import GAP, MISSING, PADDED_WORDS, SKIP
-from fastnlpml.text._kernels import hashing, lookup, ngrams, order, rows, scan, strings
+from fastnlpml.text._kernels import encoding, hashing, lookup, ngrams, order, rows, scan, strings
 from fastnlpml.text._reference import ngrams as ngram_reference
 from fastnlpml.text._reference import strings as string_reference
 from fastnlpml.text._strings import Strings, StringTable
@@ -64,6 +64,18 @@ def test_broken_utf8_stays_within_its_buffers(pieces, cut):
     assert firsts[-1] == len(spans)
     assert (spans[:, 0] < spans[:, 1]).all()
     assert (spans <= len(buffer)).all()
+
+
+@given(texts | st.sampled_from(list(AWKWARD_TEXTS.values())))
+def test_encode_texts(some_texts):
+    held = (*some_texts, "a" * 64, "é" * 32, "a" * 31 + "\U0010ffff\ud800\udc00", "")
+    assert_equivalent(encoding.encode_texts, id(held), offsets_of(held))
+
+
+@given(st.lists(st.sampled_from([0, 7, SKIP, GAP, MISSING]), max_size=12), st.integers(1, 20))
+def test_missing_spans(values, n_copies):
+    found = np.array(values * n_copies, np.uint32)
+    assert_equivalent(strings.missing_spans, found, np.arange(2 * len(found)).reshape(-1, 2))
 
 
 @given(words)

@@ -2,12 +2,15 @@
 
 A slot is a row of those three uint32, and an empty slot is all MISSING. The terms of a text of L
 tokens are laid out as its L unigrams, then its L - 1 bigrams, and so on.
+
+One thread may add while others look up: a slot is filled once, and its id is written last.
 """
 
 import numpy as np
 
 from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import fold_product, prefetch
+from fastnlpml._runtime.ordering import load_published, publish
 from fastnlpml.text._codes import GAP, MISSING, SKIP
 
 _HALF = np.uint64(32)
@@ -23,14 +26,16 @@ def _home(slots: np.ndarray, prefix: int, token: int) -> np.uint64:
 
 
 @inline
-def _probe(slots: np.ndarray, prefix: int, token: int) -> np.uint64:
-    """The slot that holds the pair, or else the empty one where it belongs."""
+def _probe(slots: np.ndarray, prefix: int, token: int) -> tuple[np.uint64, np.uint32]:
+    """The slot that holds the pair, or else the empty one where it belongs, and its id."""
     slot = _home(slots, prefix, token)
-    while (slots[slot, 0] ^ prefix) | (slots[slot, 1] ^ token) and slots[slot, 2] != MISSING:
+    while True:
+        node = load_published(slots, np.uint64(3) * slot + np.uint64(2))
+        if node == MISSING or not (slots[slot, 0] ^ prefix) | (slots[slot, 1] ^ token):
+            return slot, node
         slot += np.uint64(1)
         if slot == np.uint64(len(slots)):
             slot = np.uint64(0)
-    return slot
 
 
 @inline
@@ -55,7 +60,7 @@ def index_pairs(slots: np.ndarray, prefixes: np.ndarray, lasts: np.ndarray) -> N
         if node + _AHEAD < len(prefixes):
             _ask_for(slots, prefixes[node + _AHEAD], lasts[node + _AHEAD])
         if prefixes[node] != MISSING:
-            slot = _probe(slots, prefixes[node], lasts[node])
+            slot, _ = _probe(slots, prefixes[node], lasts[node])
             slots[slot, 0], slots[slot, 1], slots[slot, 2] = prefixes[node], lasts[node], node
 
 
@@ -81,7 +86,7 @@ def find_ngrams(
                     prefix = terms[np.uintp(shorter + at)]
                     token = tokens[np.uintp(start + extra + at)]
                     if max(prefix, token) < SKIP:
-                        term = slots[_probe(slots, prefix, token), 2]
+                        _, term = _probe(slots, prefix, token)
                     else:
                         term = np.uint32(GAP if GAP in (prefix, token) else MISSING)
                     terms[np.uintp(shorter + count + 1 + at)] = term
@@ -126,9 +131,10 @@ def add_pairs(
         if at + _AHEAD < len(places):
             _ask_for(slots, terms[places[at + _AHEAD, 1]], terms[places[at + _AHEAD, 2]])
         prefix, token = terms[places[at, 1]], terms[places[at, 2]]
-        slot = _probe(slots, prefix, token)
-        if slots[slot, 2] == MISSING:
-            slots[slot, 0], slots[slot, 1], slots[slot, 2] = prefix, token, n_nodes
+        slot, node = _probe(slots, prefix, token)
+        if node == MISSING:
+            slots[slot, 0], slots[slot, 1] = prefix, token
+            publish(slots, 3 * np.int64(slot) + 2, np.uint32(n_nodes))
             prefixes[n_nodes], lasts[n_nodes] = prefix, token
             n_nodes += 1
         terms[places[at, 0]] = slots[slot, 2]

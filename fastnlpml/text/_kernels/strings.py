@@ -7,12 +7,16 @@ cache line; a longer one is compared with its copy in ``data``.
   short   bytes 0 to 7                    length + 1, then bytes 8 to 10   value
   long    32 bits of hash, string index   LONG                             value
   empty   0                               0                                0
+
+One thread may add while others look up: a slot is filled once, and its second word is written last.
 """
 
 import numpy as np
 
 from fastnlpml._runtime.jit import inline, kernel
-from fastnlpml._runtime.machine import fold_product, load_word, prefetch, store_word
+from fastnlpml._runtime.machine import fold_product, load_word, prefetch, store_word, trailing_zeros
+from fastnlpml._runtime.ordering import load_published, publish
+from fastnlpml._runtime.vector import greater_mask, load
 from fastnlpml.text._codes import MISSING
 
 SHORT = 11
@@ -21,7 +25,7 @@ _HALF = np.uint64(32)
 _SEED_A, _SEED_B = np.uint64(0xFF51AFD7ED558CCD), np.uint64(0xC4CEB9FE1A85EC53)
 _FIRST_BYTES = np.array([(1 << 8 * min(n, 8)) - 1 for n in range(SHORT + 1)], np.uint64)
 _LATER_BYTES = np.array([(1 << 8 * max(n - 8, 0)) - 1 for n in range(SHORT + 1)], np.uint64)
-_BATCH = 64
+_BATCH, _AHEAD, _LANES = 64, 12, 32
 
 
 @inline
@@ -62,17 +66,20 @@ def _probe(
     word: np.uint64,
     tag: np.uint64,
     slot: np.uint64,
-) -> np.uint64:
-    """The slot that holds the string, or else the empty one where it belongs."""
+) -> tuple[np.uint64, np.uint64]:
+    """The slot that holds the string, or the empty one where it belongs, and its second word."""
     while True:
-        first, second = slots[slot], slots[slot + np.uint64(1)]
-        if second == 0 or ((first ^ word) | (second >> _HALF ^ tag) == 0 and tag != LONG):
-            return slot
+        second = load_published(slots, slot + np.uint64(1))
+        if second == 0:
+            return slot, second
+        first = slots[slot]
+        if (first ^ word) | (second >> _HALF ^ tag) == 0 and tag != LONG:
+            return slot, second
         if tag == LONG and second >> _HALF == LONG and (first ^ word) >> _HALF == 0:
             index = np.int64(first & LONG)
             at, length = offsets[index], stop - start
             if offsets[index + 1] - at == length and _same_long(data, at, text, start, length):
-                return slot
+                return slot, second
         slot = (slot + np.uint64(2)) & np.uint64(len(slots) - 2)
 
 
@@ -81,7 +88,13 @@ def _fill(
     slots: np.ndarray, slot: np.uint64, word: np.uint64, tag: np.uint64, index: int, value: int
 ) -> None:
     slots[slot] = word & ~LONG | np.uint64(index) if tag == LONG else word
-    slots[slot + np.uint64(1)] = tag << _HALF | np.uint64(value)
+    publish(slots, slot + np.uint64(1), tag << _HALF | np.uint64(value))
+
+
+@inline
+def _ask_for(slots: np.ndarray, text: np.ndarray, start: int, stop: int) -> None:
+    word, tag = _key(text, start, stop)
+    prefetch(slots, _home(slots, word, tag))
 
 
 @kernel
@@ -90,10 +103,13 @@ def index_strings(
 ) -> None:
     """Enter string i with values[i] into empty slots. Of two equal strings the first counts."""
     for index in range(len(values)):
+        if index + _AHEAD < len(values):
+            _ask_for(slots, data, offsets[index + _AHEAD], offsets[index + _AHEAD + 1])
         start, stop = offsets[index], offsets[index + 1]
         word, tag = _key(data, start, stop)
-        slot = _probe(slots, data, offsets, data, start, stop, word, tag, _home(slots, word, tag))
-        if slots[slot + np.uint64(1)] == 0:
+        home = _home(slots, word, tag)
+        slot, second = _probe(slots, data, offsets, data, start, stop, word, tag, home)
+        if second == 0:
             _fill(slots, slot, word, tag, index, values[index])
 
 
@@ -116,10 +132,29 @@ def find_strings(
         for step in range(size):
             at = np.uintp(first + step)
             word, tag, slot = keys[step, 0], keys[step, 1], keys[step, 2]
-            slot = _probe(slots, data, offsets, text, spans[at, 0], spans[at, 1], word, tag, slot)
-            second = slots[slot + np.uint64(1)]
+            start, stop = spans[at, 0], spans[at, 1]
+            _, second = _probe(slots, data, offsets, text, start, stop, word, tag, slot)
             found[at] = np.uint32(second) if second else np.uint32(MISSING)
     return found
+
+
+@kernel
+def missing_spans(found: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where ``found`` is MISSING, and the spans there."""
+    places, n, whole = np.empty(len(found), np.int64), 0, len(found) - len(found) % _LANES
+    for first in range(0, whole, _LANES):
+        mask = greater_mask(load(found, first, _LANES), MISSING - 1)
+        while mask:
+            places[np.uintp(n)] = first + trailing_zeros(mask)
+            mask &= mask - np.uint64(1)
+            n += 1
+    for at in range(whole, len(found)):
+        places[np.uintp(n)] = at
+        n += found[at] == MISSING
+    missing = np.empty((n, 2), np.int64)
+    for at in range(n):
+        missing[at, 0], missing[at, 1] = spans[places[at], 0], spans[places[at], 1]
+    return places[:n], missing
 
 
 @inline
@@ -147,10 +182,13 @@ def add_strings(
     """
     found, n_new = np.empty(len(spans), np.uint32), 0
     for at in range(len(spans)):
+        if at + _AHEAD < len(spans):
+            _ask_for(slots, text, spans[at + _AHEAD, 0], spans[at + _AHEAD, 1])
         start, stop = spans[at, 0], spans[at, 1]
         word, tag = _key(text, start, stop)
-        slot = _probe(slots, data, offsets, text, start, stop, word, tag, _home(slots, word, tag))
-        if slots[slot + np.uint64(1)] == 0:
+        home = _home(slots, word, tag)
+        slot, second = _probe(slots, data, offsets, text, start, stop, word, tag, home)
+        if second == 0:
             index = size + n_new
             offsets[index + 1] = copy_span(text, start, stop, data, offsets[index])
             _fill(slots, slot, word, tag, index, value + n_new)

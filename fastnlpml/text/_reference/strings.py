@@ -62,3 +62,7 @@ def add_strings(
         data[offsets[index] : offsets[index + 1]] = np.frombuffer(key, np.uint8)
         slots.reshape(-1, 2)[free[step]] = _slot(key, index, value + step)
     return np.array([table[key] for key in keys], np.uint32), len(new)
+
+
+def missing_spans(found: np.ndarray, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.flatnonzero(found == MISSING), spans[found == MISSING]

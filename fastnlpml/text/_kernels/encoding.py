@@ -1,0 +1,72 @@
+"""Python strings to UTF-8, without the GIL.
+
+Nothing here knows how CPython lays out an object. Two functions of its stable ABI do the reading.
+From 3.11 to 3.14, given valid arguments, they only read immutable objects: they allocate nothing,
+count no reference and touch no thread's state. `_blocks` sees to the arguments.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from fastnlpml._runtime.jit import kernel
+from fastnlpml._runtime.machine import trailing_zeros
+from fastnlpml._runtime.vector import Vector, greater_mask, load, store
+from fastnlpml.text._codes import PADDING
+from fastnlpml.text._kernels.fold import encode
+
+_LANES = 32
+_tuple_item = types.ExternalFunction("PyTuple_GetItem", types.voidptr(types.voidptr, types.intp))
+_copy_code_points = types.ExternalFunction(
+    "PyUnicode_AsUCS4", types.voidptr(types.voidptr, types.voidptr, types.intp, types.intc)
+)
+
+
+@intrinsic
+def _low_bytes(_: Any, vector: Any) -> Any:
+    result = Vector(types.uint8, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.trunc(args[0], context.get_value_type(result))
+
+    return result(vector), emit
+
+
+@kernel
+def encode_texts(address: int, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The padded UTF-8, lone surrogates too, and byte offsets of the tuple of str at ``address``.
+
+    ``offsets`` has the running total of their lengths.
+    """
+    n_texts, longest = len(offsets) - 1, 0
+    for row in range(n_texts):
+        longest = max(longest, offsets[row + 1] - offsets[row])
+    codes = np.empty(longest + _LANES, np.uint32)
+    out = np.empty(4 * (offsets[-1] - offsets[0]) + PADDING, np.uint8)
+    starts = np.empty(n_texts + 1, np.int64)
+    to = starts[0] = 0
+    for row in range(n_texts):
+        at, length = 0, offsets[row + 1] - offsets[row]
+        _copy_code_points(_tuple_item(address, row), codes.ctypes.data, length, 0)
+        for step in range(_LANES):
+            codes[np.uintp(length + step)] = 0
+        while at < length:
+            chunk = load(codes, at, _LANES)
+            store(out, to, _low_bytes(chunk))
+            wide = greater_mask(chunk, 127)
+            if not wide and at + _LANES <= length:
+                at += _LANES
+                to += _LANES
+                continue
+            n_ascii = min(trailing_zeros(wide), length - at)
+            at += n_ascii
+            to += n_ascii
+            while codes[np.uintp(at)] > 127:
+                to = encode(out, to, np.int64(codes[np.uintp(at)]))
+                at += 1
+        starts[row + 1] = to
+    for step in range(PADDING):
+        out[np.uintp(to + step)] = 0
+    return out[: to + PADDING], starts

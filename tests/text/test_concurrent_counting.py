@@ -1,0 +1,72 @@
+"""Threads read texts and the vocabulary without the GIL, while both are being changed."""
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction import text as sklearn_text
+
+from fastnlpml import threads
+from fastnlpml.text import CountVectorizer, _blocks, _strings, _terms
+from fastnlpml.text._strings import Strings
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(_blocks, "BLOCK_SIZE", 2000)
+    monkeypatch.setattr(_strings, "_SORTED_AT_ONCE", 100)
+    monkeypatch.setattr(_terms, "_NODES_PER_BLOCK", 1000)
+
+
+def growing_texts():
+    """Short and long words, of which new ones keep coming."""
+    numbers = np.random.default_rng(0).zipf(1.2, (600, 30)).tolist()
+    return [" ".join(f"{'é_long_stem' * (n % 3)}w{n}" for n in row) for row in numbers]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"ngram_range": (1, 2)}, {"ngram_range": (2, 3), "stop_words": ["w3"]}]
+)
+def test_timing_changes_neither_the_matrix_nor_the_trie(options):
+    texts, tries = growing_texts(), set()
+    expected = sklearn_text.CountVectorizer(**options).fit_transform(texts)
+    for n_threads in (1, 2, 16):
+        vectorizer = CountVectorizer(**options)
+        with threads(n_threads):
+            assert (vectorizer.fit_transform(texts) != expected).nnz == 0
+        terms = vectorizer._fitted().vocabulary.terms
+        tries.add((terms.tokens.data.tobytes(), terms.prefixes.tobytes(), terms.lasts.tobytes()))
+    assert len(tries) == 1
+
+
+def test_texts_that_their_owner_drops_are_still_counted():
+    def draining(texts):
+        while texts:
+            yield texts.pop()
+
+    expected = CountVectorizer().fit_transform(growing_texts()[::-1])
+    with threads(4):
+        assert (CountVectorizer().fit_transform(draining(growing_texts())) != expected).nnz == 0
+
+
+def test_a_subclass_is_read_as_the_text_that_it_holds():
+    class PosesAsStr(type):
+        __hash__ = lambda cls: hash(str)  # noqa: E731
+        __eq__ = lambda cls, other: True  # noqa: E731
+
+    class Short(str, metaclass=PosesAsStr):
+        def __len__(self):
+            return 1
+
+    names = CountVectorizer().fit(["one", Short("two thré")]).get_feature_names_out()
+    assert names.tolist() == ["one", "thré", "two"]
+
+
+def test_a_text_too_long_to_widen_gives_the_same_counts(monkeypatch):
+    expected = CountVectorizer().fit_transform(growing_texts())
+    monkeypatch.setattr(_blocks, "_MOST_WIDENED", 10)
+    assert (CountVectorizer().fit_transform(growing_texts()) != expected).nnz == 0
+
+
+@pytest.mark.parametrize("stem", ["", "the same first bytes"])
+def test_many_strings_sort_by_code_point(stem):
+    words = [stem + word for word in dict.fromkeys(" ".join(growing_texts()).split())]
+    assert [words[at] for at in Strings.of(words).argsort()] == sorted(words)
