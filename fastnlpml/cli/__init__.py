@@ -1,5 +1,5 @@
 """The ``fastnlpml`` command."""
 
-from fastnlpml.cli.app import main
+from fastnlpml.cli._app import main
 
 __all__ = ["main"]

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import fastnlpml
-from fastnlpml.cli.console import plain_console, plain_table
+from fastnlpml.cli._console import plain_console, plain_table
 
 
 def test_the_module_is_the_program_and_its_help_loads_no_kernel():

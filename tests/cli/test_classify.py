@@ -8,7 +8,7 @@ import pytest
 
 import fastnlpml
 from fastnlpml.classify import TextClassifier
-from fastnlpml.cli.tasks import classify
+from fastnlpml.cli._tasks import classify
 from fastnlpml.naive_bayes import MultinomialNB
 from fastnlpml.text import CountVectorizer
 

@@ -6,8 +6,8 @@ import scipy
 from sklearn.feature_extraction.text import TfidfVectorizer
 from typer.testing import CliRunner
 
-from fastnlpml.cli.app import app
-from fastnlpml.cli.docstrings import SUBPACKAGES, read_split
+from fastnlpml.cli._app import app
+from fastnlpml.cli._docstrings import SUBPACKAGES, read_split
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 import fastnlpml
 from fastnlpml import stats
-from fastnlpml.cli.tasks import lm as task
+from fastnlpml.cli._tasks import lm as task
 from fastnlpml.lm import NgramLM
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*discounts")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fastnlpml.cli.console import counted, json_line, printable
-from fastnlpml.cli.source import Source
-from fastnlpml.cli.tasks.settings import apply_settings
-from fastnlpml.cli.words import read_words
+from fastnlpml.cli._console import counted, json_line, printable
+from fastnlpml.cli._source import Source
+from fastnlpml.cli._tasks.settings import apply_settings
+from fastnlpml.cli._words import read_words
 from fastnlpml.sequence import Segmenter
 
 NAME, ITEM, KINDS = "segment", "line", ("words",)

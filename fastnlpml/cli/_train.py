@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
-from fastnlpml.cli import options
-from fastnlpml.cli.console import note
+from fastnlpml.cli import _options as options
+from fastnlpml.cli._console import note
 
 
 class Task(StrEnum):
@@ -105,14 +105,14 @@ def train(
         _check_gpu(task, classifier or tagger)
         choices["device"] = str(device)
 
-    from fastnlpml.cli.saved import check_arpa_output, check_output, is_named_arpa, save_model
-    from fastnlpml.cli.source import Source
+    from fastnlpml.cli._saved import check_arpa_output, check_output, is_named_arpa, save_model
+    from fastnlpml.cli._source import Source
 
     if is_named_arpa(output):
         check_arpa_output(output, task, parameters)
     check_output(output, [name for name in (data, features, user_words) if name])
     source = Source(data, text, label, format, encoding, delimiter, header, quoting)
-    learner = import_module(f"fastnlpml.cli.tasks.{task}")
+    learner = import_module(f"fastnlpml.cli._tasks.{task}")
     model, notes, summary = learner.train(source, parameters, **choices)
     save_model(model, output, notes)
     note(f"Trained {summary} in {time.perf_counter() - started:.1f} s. Saved {output}.")

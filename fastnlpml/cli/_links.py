@@ -3,7 +3,7 @@
 import re
 import warnings
 
-from fastnlpml.cli.source import Source
+from fastnlpml.cli._source import Source
 
 Link = tuple[int, int, bool]  # i, j, and whether it is sure
 

@@ -7,8 +7,8 @@ from typing import Any
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.classify import TextClassifier
 from fastnlpml.classify._recipe import default_classifier, default_vectorizer
-from fastnlpml.cli.console import counted, json_line
-from fastnlpml.cli.labels import (
+from fastnlpml.cli._console import counted, json_line
+from fastnlpml.cli._labels import (
     all_spelled,
     as_in_gold,
     distinct,
@@ -17,8 +17,8 @@ from fastnlpml.cli.labels import (
     spelled,
     warn_of_twins,
 )
-from fastnlpml.cli.source import Source
-from fastnlpml.cli.tasks.settings import apply_settings
+from fastnlpml.cli._source import Source
+from fastnlpml.cli._tasks.settings import apply_settings
 from fastnlpml.naive_bayes import MultinomialNB
 from fastnlpml.text import CountVectorizer
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastnlpml import metrics
-from fastnlpml.cli.labels import spelled
+from fastnlpml.cli._labels import spelled
 from fastnlpml.stats import Estimate
 from fastnlpml.stats._table import interval_cell, number_format
 

@@ -10,12 +10,12 @@ from dataclasses import replace
 from itertools import compress
 from typing import Any
 
-from fastnlpml.cli.columns import read_columns
-from fastnlpml.cli.console import counted, printable
-from fastnlpml.cli.labels import all_spelled, as_in_gold, distinct, is_list
-from fastnlpml.cli.links import as_gold, as_predicted, check_origins, read_links
-from fastnlpml.cli.source import Source
-from fastnlpml.cli.words import read_words
+from fastnlpml.cli._columns import read_columns
+from fastnlpml.cli._console import counted, printable
+from fastnlpml.cli._labels import all_spelled, as_in_gold, distinct, is_list
+from fastnlpml.cli._links import as_gold, as_predicted, check_origins, read_links
+from fastnlpml.cli._source import Source
+from fastnlpml.cli._words import read_words
 from fastnlpml.io import ReadError, read_trees
 from fastnlpml.io._columns import clean_label
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
-from fastnlpml.cli import options
-from fastnlpml.cli.console import write_lines
+from fastnlpml.cli import _options as options
+from fastnlpml.cli._console import write_lines
 
 
 class Strategy(StrEnum):
@@ -50,8 +50,8 @@ def predict(
         raise ValueError("--set gives the options of --generate. Pass that too, or drop --set.")
 
     from fastnlpml._runtime.progress import progress_bar
-    from fastnlpml.cli.source import Source
-    from fastnlpml.cli.tasks.choice import open_task
+    from fastnlpml.cli._source import Source
+    from fastnlpml.cli._tasks.choice import open_task
 
     task, fitted, notes = open_task(model)
     if generate and task.NAME != "lm":

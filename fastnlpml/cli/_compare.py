@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastnlpml.cli import options
-from fastnlpml.cli.console import json_line, printable, write_lines
+from fastnlpml.cli import _options as options
+from fastnlpml.cli._console import json_line, printable, write_lines
 
 
 class Test(StrEnum):
@@ -67,10 +67,10 @@ def compare(
         raise ValueError("Only one file can be standard input.")
 
     from fastnlpml import stats
-    from fastnlpml.cli import scoring
-    from fastnlpml.cli.items import read_items
-    from fastnlpml.cli.labels import distinct
-    from fastnlpml.cli.source import Source
+    from fastnlpml.cli import _scoring as scoring
+    from fastnlpml.cli._items import read_items
+    from fastnlpml.cli._labels import distinct
+    from fastnlpml.cli._source import Source
 
     kind = scoring.kind_of(metric)
     if reference and kind != "translations":

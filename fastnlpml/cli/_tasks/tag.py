@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from fastnlpml._runtime.progress import progress_bar
-from fastnlpml.cli.columns import Layout, read_columns
-from fastnlpml.cli.console import counted, json_line, printable
-from fastnlpml.cli.labels import all_spelled, are_spans, as_in_gold, spelled
-from fastnlpml.cli.source import Source
-from fastnlpml.cli.tasks.settings import apply_settings
+from fastnlpml.cli._columns import Layout, read_columns
+from fastnlpml.cli._console import counted, json_line, printable
+from fastnlpml.cli._labels import all_spelled, are_spans, as_in_gold, spelled
+from fastnlpml.cli._source import Source
+from fastnlpml.cli._tasks.settings import apply_settings
 from fastnlpml.sequence import CRF, HMMTagger, PerceptronTagger, Templates
 from fastnlpml.sequence._presets import PRESETS
 

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import ClassifierMixin
 from sklearn.utils import get_tags
 
-from fastnlpml.cli.saved import open_model
+from fastnlpml.cli._saved import open_model
 
 _TASKS = {
     **dict.fromkeys(("TextClassifier", "NeuralBagClassifier"), "classify"),
@@ -35,4 +35,4 @@ def open_task(path: str) -> tuple[ModuleType, Any, dict[str, str]]:
     task = _TASKS.get(kind, "classify")
     if task == "classify" and not hasattr(model, "classes_"):
         raise ValueError(f"{path} learnt from pairs, so it has no labels. Train it with fit.")
-    return import_module(f"fastnlpml.cli.tasks.{task}"), model, notes
+    return import_module(f"fastnlpml.cli._tasks.{task}"), model, notes

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import fastnlpml
-from fastnlpml.cli.console import plain_console, plain_table
-from fastnlpml.cli.docstrings import Docstrings, read_split
+from fastnlpml.cli._console import plain_console, plain_table
+from fastnlpml.cli._docstrings import Docstrings, read_split
 
 if TYPE_CHECKING:
     from rich.table import Table

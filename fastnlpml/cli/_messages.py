@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fastnlpml.cli.console import counted, note
+from fastnlpml.cli._console import counted, note
 
 MOST_WARNINGS = 3  # a report on many rare classes has one for each
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from fastnlpml._runtime.checks import check_choice
-from fastnlpml.cli.console import counted, note
-from fastnlpml.cli.replay import Replay
+from fastnlpml.cli._console import counted, note
+from fastnlpml.cli._replay import Replay
 from fastnlpml.io import ReadError, Table, iter_texts, read_texts
 from fastnlpml.io._errors import listed
 from fastnlpml.io._formats import FORMATS

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from fastnlpml.cli import options
-from fastnlpml.cli.console import counted, json_line, note, write_lines
-from fastnlpml.cli.labels import are_spans, distinct
+from fastnlpml.cli import _options as options
+from fastnlpml.cli._console import counted, json_line, note, write_lines
+from fastnlpml.cli._labels import are_spans, distinct
 
 if TYPE_CHECKING:
     from fastnlpml.stats import Estimate, Report
@@ -44,9 +44,9 @@ def evaluate(
         raise ValueError("--positive and --set are a metric's options. Name one with --metric.")
 
     from fastnlpml import stats
-    from fastnlpml.cli import scoring
-    from fastnlpml.cli.source import Source
-    from fastnlpml.cli.tasks.choice import open_task
+    from fastnlpml.cli import _scoring as scoring
+    from fastnlpml.cli._source import Source
+    from fastnlpml.cli._tasks.choice import open_task
 
     task, fitted, notes = open_task(model)
     names = [name.lower() for name in metric or ()]

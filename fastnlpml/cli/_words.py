@@ -2,8 +2,8 @@
 
 import re
 
-from fastnlpml.cli.console import note
-from fastnlpml.cli.source import Source
+from fastnlpml.cli._console import note
+from fastnlpml.cli._source import Source
 
 _TAGGED = re.compile(r".+/[A-Za-z][A-Za-z0-9]*")
 

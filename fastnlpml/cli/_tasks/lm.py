@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from fastnlpml._runtime.progress import progress_bar
-from fastnlpml.cli.columns import read_columns
-from fastnlpml.cli.console import counted, json_line, note, printable
-from fastnlpml.cli.source import Source
-from fastnlpml.cli.tasks.settings import apply_settings
+from fastnlpml.cli._columns import read_columns
+from fastnlpml.cli._console import counted, json_line, note, printable
+from fastnlpml.cli._source import Source
+from fastnlpml.cli._tasks.settings import apply_settings
 from fastnlpml.io._lines import split_lines
 from fastnlpml.lm import NgramLM
 
@@ -125,7 +125,7 @@ def evaluate(
 ) -> list[str]:
     """Perplexity with and without the unknown tokens. Four numbers are kept of each sentence."""
     from fastnlpml import stats
-    from fastnlpml.cli import scoring
+    from fastnlpml.cli import _scoring as scoring
 
     if model.smoothing == "stupid_backoff":
         raise ValueError(

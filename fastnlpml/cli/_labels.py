@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from fastnlpml.cli.console import json_line, printable
+from fastnlpml.cli._console import json_line, printable
 
 _SPAN_TAG = re.compile(r"O|[BIESLUM](-.+)?")
 

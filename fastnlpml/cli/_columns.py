@@ -5,8 +5,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from fastnlpml._runtime.checks import check_choice
-from fastnlpml.cli.console import counted
-from fastnlpml.cli.source import Source
+from fastnlpml.cli._console import counted
+from fastnlpml.cli._source import Source
 from fastnlpml.io import ReadError
 from fastnlpml.io._conll import iter_conll
 

@@ -5,12 +5,12 @@ from typing import Annotated
 import typer
 
 import fastnlpml
-from fastnlpml.cli.compare import compare
-from fastnlpml.cli.demo import demo
-from fastnlpml.cli.evaluate import evaluate
-from fastnlpml.cli.messages import reported
-from fastnlpml.cli.predict import predict
-from fastnlpml.cli.train import train
+from fastnlpml.cli._compare import compare
+from fastnlpml.cli._demo import demo
+from fastnlpml.cli._evaluate import evaluate
+from fastnlpml.cli._messages import reported
+from fastnlpml.cli._predict import predict
+from fastnlpml.cli._train import train
 
 app = typer.Typer(
     add_completion=False,
