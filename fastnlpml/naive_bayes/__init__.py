@@ -1,8 +1,8 @@
 """Naive Bayes classifiers: drop-ins for those of scikit-learn."""
 
-from fastnlpml.naive_bayes.bernoulli import BernoulliNB
-from fastnlpml.naive_bayes.complement import ComplementNB
-from fastnlpml.naive_bayes.gaussian import GaussianNB
-from fastnlpml.naive_bayes.multinomial import MultinomialNB
+from fastnlpml.naive_bayes._bernoulli import BernoulliNB
+from fastnlpml.naive_bayes._complement import ComplementNB
+from fastnlpml.naive_bayes._gaussian import GaussianNB
+from fastnlpml.naive_bayes._multinomial import MultinomialNB
 
 __all__ = ["BernoulliNB", "ComplementNB", "GaussianNB", "MultinomialNB"]
