@@ -80,7 +80,8 @@ class Plan:
         if len(signatures) * self.n_resamples > MAX_KEPT:
             raise ValueError(
                 f"{len(signatures):,} scores of {self.n_resamples:,} resamples each are too many "
-                f"to keep. Pass n_resamples={MAX_KEPT // len(signatures)} or fewer."
+                f"to keep: the limit is {MAX_KEPT:,} values. "
+                f"Pass n_resamples={MAX_KEPT // len(signatures)} or fewer."
             )
         distributions = np.empty((len(signatures), self.n_resamples))
 
