@@ -5,13 +5,12 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.pipeline import Pipeline
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml.lm._kernels.counting import add_markers
 from fastnlpml.lm._kernels.scoring import score_stream
 from fastnlpml.lm._tables import START, UNKNOWN, Tables
 from fastnlpml.text._analyzer import Block
-from fastnlpml.text._blocks import waves
 from fastnlpml.text._codes import MISSING
 from fastnlpml.text._strings import StringTable
 
@@ -90,4 +89,4 @@ def score_blocks(
             advance(len(starts))
             return reduce(Scored(stream, starts, scores, orders))
 
-        return [result for wave in waves(blocks) for result in map_blocks(task, wave)]
+        return list(Pipeline().map(task, blocks))

@@ -1,26 +1,21 @@
 """Cutting a user's texts into blocks for the pool, reading no further ahead than it needs."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from functools import partial
-from itertools import islice, repeat
-from operator import is_
-from typing import Any, TypeVar
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from fastnlpml._runtime.pool import ranges_by_size, thread_count
-from fastnlpml._runtime.ragged import offsets_of
+from fastnlpml._runtime.pool import ranges_by_size
 from fastnlpml.text._arrow import arrow_blocks, as_arrow
-from fastnlpml.text._kernels.encoding import encode_texts
+from fastnlpml.text._kernels.encoding import encode_texts, measure_texts
 from fastnlpml.text._strings import Strings
-
-Item = TypeVar("Item")
 
 BLOCK_SIZE = 1 << 18  # characters
 MOST_TEXTS = 8192  # in one block
 _MOST_WIDENED = 1 << 24  # characters, since encoding without the GIL takes 8 bytes for each
-_BLOCKS_PER_THREAD = 12  # in one wave
 
 
 def check_texts(texts: Any) -> Iterable[Any]:
@@ -62,21 +57,27 @@ def plain_items(texts: Any) -> Iterator[Any]:
 def text_blocks(
     texts: Any, decode: Callable[[bytes], str] = bytes.decode
 ) -> Iterator[Callable[[], Strings]]:
-    """Blocks of about BLOCK_SIZE, each as a function that encodes it, for a worker to call."""
+    """Blocks of BLOCK_SIZE or more, each as a function that encodes it, for a worker to call."""
     if (column := as_arrow(check_texts(texts))) is not None:
-        yield from arrow_blocks(column, BLOCK_SIZE, not_a_text)
+        yield from arrow_blocks(column, _block_size(column.nbytes), not_a_text)
         return
-    items, first, n_wanted = plain_items(texts), 0, 256
-    while batch := tuple(islice(items, n_wanted)):
-        if not all(map(is_, map(type, batch), repeat(str))):
+    items, first, n_wanted, n_read = plain_items(texts), 0, 256, 0
+    sliced = type(texts) in (list, tuple)  # a slice overlaps the cache misses of its items
+    while batch := tuple(texts[first : first + n_wanted] if sliced else islice(items, n_wanted)):
+        offsets = np.empty(len(batch) + 1, np.int64)
+        while not measure_texts(id(batch), offsets):
             batch = tuple(_as_text(first + at, text, decode) for at, text in enumerate(batch))
-        offsets = offsets_of(batch)
-        for start, stop in ranges_by_size(offsets, BLOCK_SIZE * 3 // 2):
+        size = _block_size(n_read) if isinstance(texts, Sized) else BLOCK_SIZE
+        for start, stop in ranges_by_size(offsets, size * 3 // 2):
             yield partial(_encode, batch[start:stop], offsets[start : stop + 1])
-        first += len(batch)
-        n_wanted = min(
-            MOST_TEXTS, 4 * n_wanted, 1 + len(batch) * BLOCK_SIZE // int(offsets[-1] + 1)
-        )
+        length = int(offsets[-1])
+        first, n_read = first + len(batch), n_read + length
+        n_wanted = min(MOST_TEXTS, 4 * n_wanted, 1 + len(batch) * size // (length + 1))
+
+
+def _block_size(n_characters: int) -> int:
+    """Larger where there are plenty, since each block costs some time under the GIL."""
+    return min(max(BLOCK_SIZE, n_characters // 128), 4 * BLOCK_SIZE)
 
 
 def _as_text(index: int, text: Any, decode: Callable[[bytes], str]) -> str:
@@ -86,22 +87,13 @@ def _as_text(index: int, text: Any, decode: Callable[[bytes], str]) -> str:
         except UnicodeDecodeError as error:
             error.reason += f", in texts[{index}]. Set encoding= or decode_error="
             raise
-    if not isinstance(text, str):
+    if not issubclass(type(text), str):  # which a proxy cannot fake
         raise not_a_text(index, text)
-    return text if type(text) is str else str.__str__(text)  # a subclass may misreport its length
+    return text
 
 
 def _encode(texts: tuple[str, ...], offsets: np.ndarray) -> Strings:
-    # The kernel trusts the types and the lengths, and neither can change: the tuple is ours, keeps
-    # each text alive and holds no subclass. Taking a length also readies a legacy string of 3.11.
+    # Whatever becomes of the user's list, this tuple keeps each measured text alive.
     if offsets[-1] - offsets[0] > _MOST_WIDENED:
         return Strings.of(texts)
     return Strings(*encode_texts(id(texts), offsets))
-
-
-def waves(blocks: Iterator[Item]) -> Iterator[list[Item]]:
-    """Blocks in groups for the pool. The first are small, while most words are still new."""
-    n_threads, per_thread = thread_count(), 1
-    while wave := list(islice(blocks, n_threads * per_thread)):
-        yield wave
-        per_thread = min(2 * per_thread, _BLOCKS_PER_THREAD)

@@ -6,7 +6,7 @@ import numpy as np
 import sklearn
 from scipy import sparse
 
-from fastnlpml._runtime.pool import map_blocks
+from fastnlpml._runtime.pool import map_blocks, thread_count
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.text._codes import NO_NORM
 from fastnlpml.text._kernels.rows import count_rows, sort_rows, weigh_rows
@@ -65,7 +65,9 @@ def build_matrix(
         if not weighting.is_plain:
             weigh_rows(own, columns, values, *rest)
 
-    map_blocks(write, range(len(pending)))
+    # Threads start far apart: two that touch a fresh huge page together would each clear it.
+    stretch = -(-len(pending) // thread_count())
+    map_blocks(write, sorted(pending, key=lambda index: index % stretch))
     matrix = csr_matrix_of(indptr, columns, values.astype(dtype, copy=False), n_columns)
     matrix.has_canonical_format = True
     return matrix

@@ -1,5 +1,7 @@
 """Threads read texts and the vocabulary without the GIL, while both are being changed."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from sklearn.feature_extraction import text as sklearn_text
@@ -48,16 +50,23 @@ def test_texts_that_their_owner_drops_are_still_counted():
 
 
 def test_a_subclass_is_read_as_the_text_that_it_holds():
-    class PosesAsStr(type):
-        __hash__ = lambda cls: hash(str)  # noqa: E731
-        __eq__ = lambda cls, other: True  # noqa: E731
-
-    class Short(str, metaclass=PosesAsStr):
+    class Short(str):
         def __len__(self):
             return 1
 
     names = CountVectorizer().fit(["one", Short("two thré")]).get_feature_names_out()
     assert names.tolist() == ["one", "thré", "two"]
+
+
+def test_an_object_that_poses_as_a_text_is_refused():
+    with pytest.raises(TypeError, match=r"texts\[1\] is of type Mock"):
+        CountVectorizer().fit(["one", Mock(spec=str)])
+
+
+def test_blocks_grow_in_a_long_list_but_not_in_a_stream():
+    texts = ["x" * 100] * 20_000
+    in_list, in_stream = (list(_blocks.text_blocks(some))[-2]() for some in (texts, iter(texts)))
+    assert (in_list.size, in_stream.size) == (80, 20)
 
 
 def test_a_text_too_long_to_widen_gives_the_same_counts(monkeypatch):

@@ -72,6 +72,14 @@ def test_encode_texts(some_texts):
     assert_equivalent(encoding.encode_texts, id(held), offsets_of(held))
 
 
+@given(st.lists(st.text() | st.sampled_from([None, b"a", 1.5, ["a"], np.str_("é")]), max_size=4))
+def test_measure_texts(items):
+    held, offsets = tuple(items), np.ones(len(items) + 1, np.int64)
+    assert_equivalent(
+        encoding.measure_texts, id(held), offsets, view=lambda ok, _, o: o if ok else o[:0]
+    )
+
+
 @given(st.lists(st.sampled_from([0, 7, SKIP, GAP, MISSING]), max_size=12), st.integers(1, 20))
 def test_missing_spans(values, n_copies):
     found = np.array(values * n_copies, np.uint32)

@@ -1,8 +1,9 @@
 """Python strings to UTF-8, without the GIL.
 
-Nothing here knows how CPython lays out an object. Two functions of its stable ABI do the reading.
-From 3.11 to 3.14, given valid arguments, they only read immutable objects: they allocate nothing,
-count no reference and touch no thread's state. `_blocks` sees to the arguments.
+Nothing here knows how CPython lays out an object: functions of its stable ABI do the reading. The
+two that run without the GIL only read immutable objects, from 3.11 to 3.14, if their arguments are
+valid: they allocate nothing, count no reference and touch no thread's state. `measure_texts` checks
+the arguments with the GIL, which also readies any legacy string of 3.11.
 """
 
 from typing import Any
@@ -22,6 +23,10 @@ _tuple_item = types.ExternalFunction("PyTuple_GetItem", types.voidptr(types.void
 _copy_code_points = types.ExternalFunction(
     "PyUnicode_AsUCS4", types.voidptr(types.voidptr, types.voidptr, types.intp, types.intc)
 )
+_length = types.ExternalFunction("PyUnicode_GetLength", types.intp(types.voidptr))
+_clear_error = types.ExternalFunction("PyErr_Clear", types.void())
+_take_gil = types.ExternalFunction("PyGILState_Ensure", types.intc())
+_release_gil = types.ExternalFunction("PyGILState_Release", types.void(types.intc))
 
 
 @intrinsic
@@ -35,10 +40,28 @@ def _low_bytes(_: Any, vector: Any) -> Any:
 
 
 @kernel
+def measure_texts(address: int, offsets: np.ndarray) -> bool:
+    """Whether the tuple at ``address`` holds only str. If so, ``offsets`` totals their lengths.
+
+    They are the true lengths, whatever a subclass reports. Otherwise ``offsets`` is undefined.
+    """
+    length = offsets[0] = 0
+    state = _take_gil()
+    for row in range(len(offsets) - 1):
+        length = _length(_tuple_item(address, row))
+        if length < 0:
+            _clear_error()
+            break
+        offsets[row + 1] = offsets[row] + length
+    _release_gil(state)
+    return length >= 0
+
+
+@kernel
 def encode_texts(address: int, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The padded UTF-8, lone surrogates too, and byte offsets of the tuple of str at ``address``.
 
-    ``offsets`` has the running total of their lengths.
+    ``offsets`` comes from `measure_texts`, and the caller keeps the tuple alive.
     """
     n_texts, longest = len(offsets) - 1, 0
     for row in range(n_texts):
