@@ -53,7 +53,7 @@ CLASSES = {
 }
 
 
-def load(path: str | os.PathLike[str], verify: bool = True) -> Any:
+def load(path: str | os.PathLike[str], *, verify: bool = True) -> Any:
     """Open a model or a `Corpus` that ``save`` wrote.
 
     Its arrays are mapped from the file, not copied, so do not overwrite the file in place while the

@@ -211,7 +211,7 @@ CASES = {
         "parse._unary.MAX_JOINS", all_rewrite_as_each_other, is_lowered=True
     ),
     "Trees from one call": Case(
-        "parse._pcfg.MAX_TREES", lambda: grammar().parse_n_best(["a"] * 50, HUGE)
+        "parse._pcfg.MAX_TREES", lambda: grammar().parse_n_best(["a"] * 50, n=HUGE)
     ),
     "Words in a sampled tree": Case(
         "parse._pcfg.MAX_SAMPLED_WORDS", lambda: grammar().sample(max_length=HUGE)
@@ -223,7 +223,7 @@ CASES = {
         "retrieve._segments.MAX_SIDE", lambda: BM25().fit(TEXTS).partial_fit(TEXTS), is_lowered=True
     ),
     "Places of padding in a result": Case(
-        "retrieve._collection._MOST_PADDING", lambda: BM25().fit(TEXTS).search(TEXTS, HUGE)
+        "retrieve._collection._MOST_PADDING", lambda: BM25().fit(TEXTS).search(TEXTS, k=HUGE)
     ),
     "Words in a sentence to align": Case(
         "align._bitext.MAX_WORDS", lambda: WordAligner().fit(["a " * 10**5], ["b " * 10**5])

@@ -98,7 +98,7 @@ def test_cranfield(job, peer):
 
     job(
         "`BM25`, indexing Cranfield and ranking 1,000 abstracts a query",
-        ours=lambda: BM25().fit(documents).search(texts, 1000),
+        ours=lambda: BM25().fit(documents).search(texts, k=1000),
         peers={PEER: lambda: peer_search(peer_fit(peer, documents), texts, 1000)},
         check=same_scores,
         quality={"nDCG@10": quality("ndcg@10"), "MAP": quality("map")},

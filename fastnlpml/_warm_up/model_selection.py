@@ -15,7 +15,7 @@ def run(texts: list[str]) -> None:
 def _tune_translations(texts: list[str]) -> None:
     features = np.sin(np.arange(8.0)).reshape(2, 2, 2)
     for metric, method in (("bleu", "mert"), ("chrf", "risk")):
-        selection.tune_weights(features, [texts[:2]] * 2, texts[:2], metric, method=method)
+        selection.tune_weights(features, [texts[:2]] * 2, texts[:2], metric=metric, method=method)
 
 
 def _cross_validate(texts: list[str]) -> None:

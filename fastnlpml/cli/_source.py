@@ -96,7 +96,9 @@ class Source:
             text = _column(self.text or notes.get("text"), "text")
             for line in self.lines():
                 if self.format == "jsonl" and line.strip():
-                    yield read_texts(BytesIO(line.encode()), text, None, format="jsonl").texts
+                    yield read_texts(
+                        BytesIO(line.encode()), text=text, label=None, format="jsonl"
+                    ).texts
                 elif self.format != "jsonl":
                     yield [line]
             return
@@ -168,7 +170,9 @@ class Source:
         for reading in readings:
             options = flags | reading
             by_name, remembered = options.pop("named", False), options.pop("remembered", False)
-            tables = iter_texts(self.place(), batch_size, encoding=self.encoding, **options)
+            tables = iter_texts(
+                self.place(), batch_size=batch_size, encoding=self.encoding, **options
+            )
             try:
                 if (first := next(tables, None)) is None:
                     return iter(())

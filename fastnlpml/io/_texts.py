@@ -15,9 +15,9 @@ from fastnlpml.io._table import NO_LABEL, NO_TEXT, Table, batches, joined
 
 def read_texts(
     path: Places,
+    *,
     text: str | int = "text",
     label: str | int | None = "label",
-    *,
     format: str | None = None,
     encoding: str = "utf-8",
     delimiter: str | None = None,
@@ -75,10 +75,10 @@ def read_texts(
 
 def iter_texts(
     path: Places,
+    *,
     batch_size: int = 10_000,
     text: str | int = "text",
     label: str | int | None = "label",
-    *,
     format: str | None = None,
     encoding: str = "utf-8",
     delimiter: str | None = None,

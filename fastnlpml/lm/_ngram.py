@@ -207,7 +207,7 @@ class NgramLM(Saveable, BaseEstimator):
         return [START] * (at_start or is_marked) + ids.tolist()
 
     def next_words(
-        self, context: str | Iterable[str] = "", k: int | None = 10, *, at_start: bool = True
+        self, context: str | Iterable[str] = "", *, k: int | None = 10, at_start: bool = True
     ) -> list[tuple[str, float]]:
         """The ``k`` likeliest next tokens with their probabilities, or with None, all of them.
 

@@ -116,7 +116,7 @@ class PCFG(Saveable, BaseEstimator):
         with progress_bar(check_flag(progress, "progress"), "Parsing", len(checked)) as advance:
             return best_trees(self._grammar, checked, advance)
 
-    def parse_n_best(self, tokens: Iterable[str], n: int = 5) -> list[Tree]:
+    def parse_n_best(self, tokens: Iterable[str], *, n: int = 5) -> list[Tree]:
         """One sentence's n likeliest trees, best first, or as many as it has.
 
         Examples
@@ -142,7 +142,9 @@ class PCFG(Saveable, BaseEstimator):
         filled = fill(self._grammar.tables, words, np.array(offsets, np.int64), True)
         return float(filled.log_probs[0])
 
-    def sample(self, n: int = 1, *, max_length: int = 200, random_state: Any = None) -> list[Tree]:
+    def sample(
+        self, n: int = 1, *, max_length: int = 200, random_state: Any = None, progress: bool = False
+    ) -> list[Tree]:
         """Draw n trees of known words. One with more than ``max_length`` words is drawn again.
 
         Examples
@@ -153,7 +155,9 @@ class PCFG(Saveable, BaseEstimator):
         self._check_fitted()
         n = check_integer(n, "n", 0, MAX_TREES)
         max_length = check_integer(max_length, "max_length", 1, MAX_SAMPLED_WORDS)
-        return sample_trees(self._grammar, n, max_length, int(sampling_seed(random_state)))
+        seed = int(sampling_seed(random_state))
+        with progress_bar(check_flag(progress, "progress"), "Sampling", n) as advance:
+            return sample_trees(self._grammar, n, max_length, seed, advance)
 
     def _set_grammar(self, grammar: Grammar) -> Self:
         self._grammar, self.n_symbols_ = grammar, len(grammar.labels)

@@ -3,6 +3,7 @@
 import math
 import random
 from bisect import bisect
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,9 @@ from fastnlpml.text._tree import Tree
 MAX_DRAWS = 10_000  # for one tree
 
 
-def sample_trees(grammar: Grammar, n: int, max_length: int, seed: int) -> list[Tree]:
+def sample_trees(
+    grammar: Grammar, n: int, max_length: int, seed: int, advance: Callable[[int], None]
+) -> list[Tree]:
     tables, words, uniform = grammar.tables, grammar.vocabulary.words, random.Random(seed).random
     entries, weights = grammar.lexical()
     known = entries[:, 0] < len(words)
@@ -66,6 +69,7 @@ def sample_trees(grammar: Grammar, n: int, max_length: int, seed: int) -> list[T
     def draw_until_short() -> Tree:
         for _ in range(min(MAX_DRAWS, math.ceil(100 * MAX_DRAWS / max_length) + 20)):
             if tree := draw():
+                advance(1)
                 return tree
         raise ValueError(
             f"The grammar hardly ever ends within max_length={max_length:,} words. "

@@ -55,7 +55,7 @@ class _Index(Saveable, BaseEstimator):
         return self
 
     def search(
-        self, queries: Iterable[str], k: int = 10, *, progress: bool = False
+        self, queries: Iterable[str], *, k: int = 10, progress: bool = False
     ) -> tuple[NDArray, NDArray]:
         """The exact ``k`` best documents for each query, best first.
 

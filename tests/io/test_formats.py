@@ -82,10 +82,10 @@ def test_parquet(tmp_path):
     pyarrow.parquet.write_table(pyarrow.table(columns), path, row_group_size=2)
     table = read_texts(path)
     assert (table.texts, table.labels) == (["a", "b", "a"], [0, 1, 0])
-    assert read_texts(path, 1, "tags").labels == columns["tags"]
-    assert read_texts(path, "raw", None, encoding="latin-1").texts == ["café", "", ""]
+    assert read_texts(path, text=1, label="tags").labels == columns["tags"]
+    assert read_texts(path, text="raw", label=None, encoding="latin-1").texts == ["café", "", ""]
     with pytest.raises(ReadError, match="encoding="):
-        read_texts(path, "raw")
+        read_texts(path, text="raw")
     with pytest.raises(ReadError, match=r"no column 'y'. The columns are: 'id', 'Text'"):
         read_texts(path, label="y")
     (tmp_path / "_SUCCESS").touch()

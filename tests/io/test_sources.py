@@ -115,7 +115,10 @@ def test_an_empty_file_has_no_texts(format):
 
 def test_batches_add_up_to_the_whole():
     content = b"Title\ntext,label\n" + b"".join(b"%d,x\n\n" % n for n in range(50_000))
-    whole, batches = read_texts(io.BytesIO(content)), list(iter_texts(io.BytesIO(content), 12_500))
+    whole, batches = (
+        read_texts(io.BytesIO(content)),
+        list(iter_texts(io.BytesIO(content), batch_size=12_500)),
+    )
     assert [len(batch.labels) for batch in batches] == [12_500] * 4
     assert [text for batch in batches for text in batch.texts] == whole.texts
     assert sum(batch.skipped.get("empty row", 0) for batch in batches) == 50_000

@@ -68,7 +68,7 @@ def test_every_context_sums_to_one(smoothing, options):
     rows = map(str.split, TRAIN[:25] + TEST)
     for context in {tuple(row[:n]) for row in rows for n in range(5)}:
         for at_start in True, False:
-            total = sum(p for _, p in model.next_words(context, None, at_start=at_start))
+            total = sum(p for _, p in model.next_words(context, k=None, at_start=at_start))
             assert total == pytest.approx(1, abs=1e-5)
 
 

@@ -71,7 +71,7 @@ def test_each_symbols_probabilities_sum_to_one(unknown_words):
     known = {word for tree in SMALL_TREEBANK for word in tree.leaves()} | {"b"}
     for tree in grammar.sample(20, random_state=0):
         assert set(tree.leaves()) <= known
-        found = {str(other): other.log_prob for other in grammar.parse_n_best(tree.leaves(), 500)}
+        found = {str(other): other.log_prob for other in grammar.parse_n_best(tree.leaves(), n=500)}
         assert found[str(tree)] == pytest.approx(tree.log_prob)
 
 

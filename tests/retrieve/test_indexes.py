@@ -51,7 +51,7 @@ def assert_are_the_best(result, expected):
 
 @pytest.mark.parametrize(("k1", "b", "k"), [(1.5, 0.75, 10), (0, 0, 3), (0.9, 1, 1), (2, 0.3, 900)])
 def test_bm25_is_lucenes_formula(k1, b, k):
-    result = BM25(k1, b).fit(TEXTS).search(QUERIES, k)
+    result = BM25(k1, b).fit(TEXTS).search(QUERIES, k=k)
     assert_are_the_best(result, bm25_scores(TEXTS, QUERIES, k1, b))
 
 
@@ -65,14 +65,14 @@ def test_tfidf_is_scikit_learns_cosine():
 def test_awkward_texts(name):
     texts = AWKWARD_TEXTS[name]
     for index in (BM25().fit(texts), BM25().partial_fit(texts)):
-        assert_are_the_best(index.search(texts, len(texts)), bm25_scores(texts, texts))
+        assert_are_the_best(index.search(texts, k=len(texts)), bm25_scores(texts, texts))
 
 
 @pytest.mark.parametrize("tokens", [{"stop_words": "english"}, {"tokenizer": list}])
 @pytest.mark.filterwarnings("ignore:The parameter 'token_pattern'")
 def test_tokens_are_the_vectorizers(tokens):
     index = BM25(**tokens).fit(FEW[:1]).partial_fit(FEW[1:])
-    assert_are_the_best(index.search(FEW, 4), bm25_scores(FEW, FEW, **tokens))
+    assert_are_the_best(index.search(FEW, k=4), bm25_scores(FEW, FEW, **tokens))
 
 
 @both
@@ -84,7 +84,7 @@ def test_a_common_term_scores_and_short_results_are_padded(kind):
 
 
 def test_a_repeated_query_term_counts_each_time():
-    _, (once, twice) = BM25().fit(FEW).search(["bread", "bread Bread"], 2)
+    _, (once, twice) = BM25().fit(FEW).search(["bread", "bread Bread"], k=2)
     np.testing.assert_allclose(twice, 2 * once)
 
 
@@ -121,7 +121,7 @@ def test_small_additions_between_searches_copy_few_postings(monkeypatch):
     for number, text in enumerate(TEXTS[4500:], 4500):
         index.partial_fit([f"{text} new{number}"])
         if number % 5 == 0:
-            assert index.search([f"new{number}"], 1)[0] == number
+            assert index.search([f"new{number}"], k=1)[0] == number
     segments = index._collection.segments
     assert 1 < len(segments) < 7
     assert sum(copied) < 5 * sum(segment.size for segment in segments)
@@ -134,9 +134,9 @@ def test_an_index_without_terms(kind, texts, tmp_path):
         kind().fit(texts)
     kind().partial_fit(texts).save(tmp_path / "index")
     index = fastnlpml.load(tmp_path / "index").partial_fit(texts)
-    assert index.search(["bread", ""], 2)[0].tolist() == [[-1, -1]] * 2
-    assert index.partial_fit(FEW).search(["warm"], 1)[0] == 2 * len(texts)
-    assert index.search([], 3)[0].shape == (0, 3)
+    assert index.search(["bread", ""], k=2)[0].tolist() == [[-1, -1]] * 2
+    assert index.partial_fit(FEW).search(["warm"], k=1)[0] == 2 * len(texts)
+    assert index.search([], k=3)[0].shape == (0, 3)
 
 
 @pytest.mark.parametrize("column", [iter, np.array, pd.Series, pa.array, Corpus.from_texts])
@@ -170,7 +170,7 @@ def test_wrong_searches():
         BM25().search(FEW)
     for k in (0, 2.0, 10**12):
         with pytest.raises(ValueError, match=r"^k "):
-            BM25().fit(FEW).search(FEW, k)
+            BM25().fit(FEW).search(FEW, k=k)
 
 
 def test_parameters_set_after_fitting():

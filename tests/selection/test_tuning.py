@@ -53,7 +53,7 @@ def reranked(metric, weights, features, hypotheses, gold):
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("metric", ["bleu", "chrf"])
 def test_tuned_weights_carry_over_to_new_lists(metric, method):
-    weights = tune_weights(*translations(150), metric, method=method, n_restarts=2)
+    weights = tune_weights(*translations(150), metric=metric, method=method, n_restarts=2)
     held_out = translations(150, seed=1)
     ideal, naive = (reranked(metric, w, *held_out) for w in ([-1, 1, 0], [-1, 0, 0]))
     assert reranked(metric, weights, *held_out) > ideal - 2 > naive + 2
@@ -106,7 +106,7 @@ def test_risk_gradient_matches_finite_differences(metric, monkeypatch):
 def test_lower_is_better(method):
     # The candidate nearest to 0.5 is the one that maximises x - x^2.
     features, candidates, gold = numbers()
-    weights = tune_weights(features, candidates, gold, Distance(), method=method, l2=1e-6)
+    weights = tune_weights(features, candidates, gold, metric=Distance(), method=method, l2=1e-6)
     least = np.abs(candidates - 0.5).min(axis=1).mean()
     assert reranked(Distance(), weights, features, candidates, gold) < least + 0.01
 
@@ -116,7 +116,7 @@ def test_sparse_statistics(method):
     rng = np.random.default_rng(0)
     gold, labels = rng.integers(3, size=40), np.tile(np.arange(3), (40, 1))
     features = np.stack([labels != gold[:, None], rng.normal(size=labels.shape)], axis=2)
-    weights = tune_weights(features, labels, gold, "macro_f1", method=method, n_restarts=1)
+    weights = tune_weights(features, labels, gold, metric="macro_f1", method=method, n_restarts=1)
     assert reranked("macro_f1", weights, features, labels, gold) == 1
 
 
