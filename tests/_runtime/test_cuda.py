@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from fastnlpml._runtime import device, device_memory
+from fastnlpml._runtime._reference import random as reference
 from fastnlpml._runtime.device_jit import BLOCK, WARP, cuda, device_kernel, on_device
 from fastnlpml._runtime.device_memory import device_empty, download, upload
 from fastnlpml._runtime.device_sums import block_sum, warp_max, warp_sum
 from fastnlpml._runtime.random import bits
-from fastnlpml.stats._reference import binomial as reference
 from tests.devices import device_kernels
 from tests.equivalence import AWKWARD_MATRICES
 

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from fastnlpml._runtime._reference.random import uniform
 from fastnlpml.classify._neural._arrays import Bags, Dropout, Layer, Network, Step
-from fastnlpml.stats._reference.binomial import uniform
 
 
 def _mask(dropout: Dropout, first: int, n: int) -> np.ndarray:

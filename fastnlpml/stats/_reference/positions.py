@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastnlpml.stats._reference.binomial import binomial, bits, stream_key, uniform
+from fastnlpml._runtime._reference.random import bits, stream_key, uniform
+from fastnlpml.stats._reference.binomial import binomial
 
 
 def draw_positions(seed: np.uint64, resample: int, out: np.ndarray) -> None:

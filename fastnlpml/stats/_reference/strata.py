@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastnlpml.stats._reference.binomial import binomial, bits, stream_key
+from fastnlpml._runtime._reference.random import bits, stream_key
+from fastnlpml.stats._reference.binomial import binomial
 
 
 def _wyrand(key: int, n_words: int) -> np.ndarray:
