@@ -7,8 +7,9 @@ import numpy as np
 
 from fastnlpml._runtime.checks import check_choice, check_integer, check_number
 from fastnlpml._runtime.random import sampling_seed
+from fastnlpml._runtime.top_k import highest
 from fastnlpml.lm._beam_search import beam_search, checked_beam
-from fastnlpml.lm._steps import Step, checked_search, dead_end, highest, next_tokens
+from fastnlpml.lm._steps import Step, checked_search, dead_end, next_tokens
 
 STRATEGIES = ("greedy", "beam", "sample")
 _ROUNDING = 1e-6  # so that top_p=0.8 stops at 0.5 + 0.3, from float32 logs too

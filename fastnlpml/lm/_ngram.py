@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml._runtime.top_k import ranked
 from fastnlpml.lm._arpa import read_arpa, write_arpa
 from fastnlpml.lm._counting import count
 from fastnlpml.lm._generation import generate
@@ -19,7 +20,6 @@ from fastnlpml.lm._saved import read_tables, tables_state
 from fastnlpml.lm._scoring import Result, Scored, TokenScores, score_blocks, word_ids
 from fastnlpml.lm._sentences import UNITS, sentence_blocks, tokens_of
 from fastnlpml.lm._smoothing import SMOOTHINGS, estimate
-from fastnlpml.lm._steps import highest
 from fastnlpml.lm._tables import END, MARKERS, MAX_ORDER, START, UNKNOWN, Tables
 from fastnlpml.text._strings import StringTable, spans_of
 
@@ -216,8 +216,7 @@ class NgramLM(Saveable, BaseEstimator):
         """
         ids = self._context(context, "context", check_flag(at_start, "at_start"))
         scores = self._tables.next_log_probs(ids)
-        best = highest(scores, len(scores) if k is None else check_integer(k, "k", 1))
-        best = best[np.lexsort((best, -scores[best]))]
+        best = ranked(scores, len(scores) if k is None else check_integer(k, "k", 1))
         return list(
             zip(self._tables.words.take(best).to_list(), np.exp(scores[best]).tolist(), strict=True)
         )

@@ -1,4 +1,4 @@
-"""A step function's answer, checked, and the highest of its values."""
+"""A step function and its answers, checked."""
 
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -57,17 +57,6 @@ def next_tokens(step: Step, prefix: tuple[Any, ...], end: Any) -> tuple[Sequence
             "logits, and give -inf to a token that cannot follow."
         )
     return tokens, np.minimum(values, 0) if largest > 0 else values
-
-
-def highest(values: np.ndarray, k: int) -> np.ndarray:
-    """The places, ascending, of the k highest values above -inf. A tie goes to the earlier."""
-    if k >= len(values):
-        return np.flatnonzero(values > -np.inf)
-    least = values.max() if k == 1 else np.sort(values)[-k]
-    kept = values > least
-    if least > -np.inf:
-        kept[np.flatnonzero(values == least)[: k - np.count_nonzero(kept)]] = True
-    return np.flatnonzero(kept)
 
 
 def dead_end(prefix: tuple[Any, ...]) -> ValueError:

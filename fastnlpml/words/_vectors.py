@@ -10,6 +10,7 @@ from fsspec.utils import infer_compression
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from fastnlpml._runtime import top_k
 from fastnlpml._runtime.checks import check_flag, check_integer, check_number
 from fastnlpml._runtime.random import fitting_seed
 from fastnlpml._runtime.replacing import replacing
@@ -131,12 +132,10 @@ class WordVectors(Saveable, BaseEstimator):
     def most_similar(self, word: str, *, k: int = 10) -> list[tuple[str, float]]:
         """The ``k`` other words with the highest cosine, and that cosine, the highest first."""
         row = self._row(word)
-        k = min(check_integer(k, "k", 1), len(self.words_) - 1)
+        k = check_integer(k, "k", 1)
         cosines = np.clip(self.vectors_ @ self.vectors_[row], -1, 1)
         cosines[row] = -np.inf
-        near = np.flatnonzero(cosines >= np.partition(cosines, -k)[-k])
-        near = near[np.argsort(-cosines[near], kind="stable")[:k]]
-        return [(self.words_[at], float(cosines[at])) for at in near]
+        return [(self.words_[at], float(cosines[at])) for at in top_k.ranked(cosines, k)]
 
     def to_dict(self) -> dict[str, np.ndarray]:
         """A copy of each word's vector, as `sequence.Templates` takes ``word_vectors``."""
