@@ -61,7 +61,7 @@ def is_named_arpa(path: str) -> bool:
 
 def check_arpa_output(output: str, task: str, parameters: dict[str, Any]) -> None:
     """Raise before training, unless the model can be written as ARPA and read back."""
-    from fastnlpml.lm._arpa_writing import compressor_for
+    from fastnlpml._runtime.compression import compressor_for
 
     if task != "lm":
         raise ValueError(f"{output} names an ARPA file, which goes with --task lm.")

@@ -1,17 +1,13 @@
 """From a model's tables to an ARPA file, a wave of blocks at a time."""
 
-import bz2
-import gzip
-import lzma
 import math
 import os
-from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fastnlpml._runtime.compression import compressor_for
 from fastnlpml._runtime.pool import map_blocks
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.replacing import replacing
@@ -24,21 +20,6 @@ from fastnlpml.text._strings import Strings
 
 _LOG_ZERO = -99 * math.log(10)  # the format's convention
 _BLOCK_LINES, _BLOCKS_AT_ONCE = 1 << 14, 32
-# Compressed streams laid end to end are one valid file, so each block is compressed by itself.
-_COMPRESSORS: dict[str, Callable[[Any], Any]] = {
-    ".gz": partial(gzip.compress, compresslevel=4, mtime=0),
-    ".bz2": bz2.compress,
-    ".xz": partial(lzma.compress, preset=2),
-}
-_OTHER_COMPRESSIONS = (".lz4", ".lzma", ".zip", ".zst")
-
-
-def compressor_for(path: str | os.PathLike[str]) -> Callable[[Any], Any]:
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must name a local file; got {type(path).__name__}.")
-    if (suffix := Path(path).suffix.lower()) in _OTHER_COMPRESSIONS:
-        raise ValueError(f"Cannot compress {path} as {suffix}. End it in .gz, .bz2 or .xz.")
-    return _COMPRESSORS.get(suffix, memoryview)
 
 
 def write_arpa(tables: Tables, path: str | os.PathLike[str], *, progress: bool = False) -> None:

@@ -1,17 +1,15 @@
 """Word vectors from counts."""
 
-import io
-import os
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
-from fsspec.compression import compr
-from fsspec.utils import infer_compression
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from fastnlpml._runtime import top_k
 from fastnlpml._runtime.checks import check_flag, check_integer, check_number
+from fastnlpml._runtime.compression import compressor_for
 from fastnlpml._runtime.random import fitting_seed
 from fastnlpml._runtime.replacing import replacing
 from fastnlpml._runtime.saving import Record, Saveable
@@ -24,6 +22,7 @@ from fastnlpml.words._tokens import check_enough_words, rank_words, read_words
 
 MAX_DIM = 1024
 MAX_WINDOW = 1000
+_LINES_PER_BLOCK = 256
 
 
 class WordVectors(Saveable, BaseEstimator):
@@ -151,13 +150,12 @@ class WordVectors(Saveable, BaseEstimator):
                     "whitespace or a lone surrogate. Mend such tokens before fitting, or use save."
                 )
         line = "%s" + " %.9g" * self.vectors_.shape[1] + "\n"  # nine digits restore a float32
-        with replacing(path) as draft, io.FileIO(draft, "w") as raw:
-            raw.name = os.fspath(path)  # gzip records it, and it must not be the draft's
-            compressor = compr[infer_compression(os.fspath(path))]
-            with io.BufferedWriter(raw) as stored, compressor(stored, mode="w") as file:
-                file.write("{} {}\n".format(*self.vectors_.shape).encode())
-                for word, vector in zip(words, self.vectors_, strict=True):
-                    file.write((line % (word, *vector.tolist())).encode())
+        compress, rows = compressor_for(path), zip(words, self.vectors_, strict=True)
+        with replacing(path) as draft, draft.open("wb") as file:
+            file.write(compress("{} {}\n".format(*self.vectors_.shape).encode()))
+            while block := list(islice(rows, _LINES_PER_BLOCK)):
+                lines = [line % (word, *vector.tolist()) for word, vector in block]
+                file.write(compress("".join(lines).encode()))
 
     def _rows(self) -> dict[str, int]:
         check_is_fitted(self)

@@ -1,4 +1,7 @@
+import bz2
 import functools
+import gzip
+import lzma
 import pickle
 
 import numpy as np
@@ -91,6 +94,15 @@ def test_gensim_reads_the_file(name, tmp_path):
     theirs = models.KeyedVectors.load_word2vec_format(str(tmp_path / name))
     assert tuple(theirs.index_to_key) == model.words_
     np.testing.assert_array_equal(theirs.vectors, model.vectors_)
+
+
+@pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".bz2", bz2), (".xz", lzma)])
+def test_a_compressed_file_holds_the_plain_one(suffix, module, tmp_path):
+    model = WordVectors(2, min_count=1, subsample=None).fit([[f"w{n}" for n in range(300)]])
+    model.to_word2vec(plain := tmp_path / "vectors.txt")
+    model.to_word2vec(packed := tmp_path / f"vectors{suffix}")
+    assert len(plain.read_bytes().splitlines()) == 301
+    assert module.decompress(packed.read_bytes()) == plain.read_bytes()
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
