@@ -7,17 +7,32 @@ follows NumPy: it gives inf or NaN and does not raise.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args, get_origin
 
 from numba import njit
+from numba.core.registry import CPUDispatcher
 
 from fastnlpml._runtime.cache import KernelCache, remember_sources
+from fastnlpml._runtime.compiling import compile_aside
 
 Compiled = Callable[..., Any]
 
 # These two let a sum vectorise. Unlike blanket fastmath, they keep inf and NaN as values.
 _REORDER = {"reassoc", "contract"}
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _ReturningArrays(CPUDispatcher):
+    """numba runs Python code to return each array of a tuple, and takes Ctrl-C there for a bug."""
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        try:
+            return CPUDispatcher.__call__(self, *args, **options)
+        except SystemError as error:
+            cause: BaseException = error
+            while isinstance(cause, SystemError) and cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
 
 
 def _compile(function: Compiled, reorder: bool, **options: bool) -> Any:
@@ -35,6 +50,10 @@ def kernel(function: Compiled | None = None, *, reorder: bool = False) -> Compil
         return partial(kernel, reorder=reorder)
     dispatcher = _compile(function, reorder)
     dispatcher._cache = KernelCache(function)
+    dispatcher._compile_for_args = partial(compile_aside, dispatcher)
+    returned = function.__annotations__.get("return")
+    if get_origin(returned) is tuple and set(get_args(returned)) - {int, float, bool}:
+        dispatcher.__class__ = _ReturningArrays
     return dispatcher
 
 

@@ -18,6 +18,8 @@ import joblib
 import numpy as np
 
 from fastnlpml._runtime.checks import check_integer
+from fastnlpml._runtime.forking import renew_locks
+from fastnlpml._runtime.interrupts import check_interrupt, interruption, result_of
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -25,7 +27,6 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 
 _chosen: ContextVar[int | None] = ContextVar("fastnlpml_threads", default=None)
-_interrupted: ContextVar[threading.Event | None] = ContextVar("fastnlpml_interrupt", default=None)
 
 
 @cache
@@ -41,6 +42,7 @@ def _usable_cores() -> int:
 if hasattr(os, "register_at_fork"):  # a forked child inherits none of the threads
     os.register_at_fork(after_in_child=_executor.cache_clear)
     os.register_at_fork(after_in_child=_usable_cores.cache_clear)
+    os.register_at_fork(after_in_child=renew_locks)
 
 
 def thread_count() -> int:
@@ -73,12 +75,6 @@ def threads(n: int) -> Iterator[None]:
         yield
     finally:
         _chosen.reset(token)
-
-
-def check_interrupt() -> None:
-    """Pass Ctrl-C on to a task on the pool, since Python raises it in the main thread alone."""
-    if (interrupted := _interrupted.get()) and interrupted.is_set():
-        raise KeyboardInterrupt
 
 
 def map_blocks(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -114,11 +110,11 @@ def map_blocks(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
                     stop.set()
 
     def help_out() -> None:
-        token = _interrupted.set(interrupted)
+        token = interruption.set(interrupted)
         try:
             work()
         finally:
-            _interrupted.reset(token)
+            interruption.reset(token)
 
     helpers, interrupted = [], threading.Event()
     try:
@@ -132,7 +128,7 @@ def map_blocks(task: Callable[[Item], Result], items: Iterable[Item]) -> list[Re
         work()
         for helper in helpers:
             if not helper.cancel():
-                helper.result()
+                result_of(helper)
     except BaseException:
         stop.set()
         interrupted.set()
