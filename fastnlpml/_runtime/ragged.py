@@ -1,9 +1,13 @@
 """Rows of unequal length, held as one flat array and the offsets at which they begin."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
+
+from fastnlpml._runtime.pool import map_blocks, ranges_by_size
+
+_ENTRIES_PER_BLOCK = 1 << 20
 
 
 def offsets_from(lengths: Any) -> np.ndarray:
@@ -16,6 +20,18 @@ def offsets_from(lengths: Any) -> np.ndarray:
 def offsets_of(rows: list[Any] | tuple[Sized, ...]) -> np.ndarray:
     """The offsets that these rows would have if they were laid end to end."""
     return offsets_from(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
+def joined(rows: Sequence[np.ndarray]) -> np.ndarray:
+    """``np.concatenate`` of one or more flat arrays of one type, on the pool."""
+    offsets = offsets_of(list(rows))
+    flat = np.empty(offsets[-1], rows[0].dtype)
+
+    def copy(own: tuple[int, int]) -> None:
+        np.concatenate(rows[own[0] : own[1]], out=flat[offsets[own[0]] : offsets[own[1]]])
+
+    map_blocks(copy, ranges_by_size(offsets, _ENTRIES_PER_BLOCK))
+    return flat
 
 
 def take_rows(values: np.ndarray, offsets: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastnlpml._runtime.ragged import offsets_from
+from fastnlpml._runtime.ragged import joined, offsets_from
 
 ALL_ONES = np.empty(0, np.float32)
 
@@ -26,8 +26,8 @@ class Attributes(NamedTuple):
         values = ALL_ONES
         if any(len(block.values) for block in blocks):
             ones = [b.values if len(b.values) else np.ones(len(b.ids), np.float32) for b in blocks]
-            values = np.concatenate(ones)
-        return cls(indptr, np.concatenate([block.ids for block in blocks]), values, offsets)
+            values = joined(ones)
+        return cls(indptr, joined([block.ids for block in blocks]), values, offsets)
 
 
 class Featurizer(Protocol):

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from fastnlpml._runtime.pool import map_blocks, ranges_by_size
+from fastnlpml._runtime.pool import map_blocks, map_ranges, ranges_by_size
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.sequence._attributes import Attributes
 from fastnlpml.sequence._kernels.crf_weights import count_pairs
 from fastnlpml.sequence._sentences import OPEN
 from fastnlpml.sequence._weights import StateWeights
 
-FEWEST_ENTRIES = 1 << 22  # in a block
-_MOST_BLOCKS = 16
+FEWEST_ENTRIES = 1 << 18  # in a block
+_MOST_BLOCKS = 32
 
 
 class CRFLayout(ABC):
@@ -63,25 +63,40 @@ def _find_pairs(
         starts, labels, squares, uses = count_pairs(
             ends - ends[0], ids[entries], values[entries], own, by_label, n_attributes
         )
+        used = np.flatnonzero(uses)
+        keys = np.repeat(used * n_labels, starts[used + 1] - starts[used]) + labels
+        return keys, squares, used, uses[used]
+
+    def merge(first: int, last: int) -> tuple[np.ndarray, ...]:
+        """The pairs of a range of attributes."""
+        bounds = np.array([first, last])
+        keys, squares = _between([block[:2] for block in blocks], bounds * n_labels)
+        used, uses = _between([block[2:] for block in blocks], bounds)
+        order = np.argsort(keys, kind="stable")  # which merges the blocks' sorted runs
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+        owners, labels = np.divmod(keys[order[firsts]], n_labels)
         return (
-            np.repeat(np.arange(n_attributes) * n_labels, np.diff(starts)) + labels,
-            squares,
-            uses,
+            np.bincount(owners - first, minlength=last - first),
+            labels.astype(np.int32),
+            np.add.reduceat(squares[order], firsts),
+            np.bincount(used - first, uses, last - first).astype(np.int64),
         )
 
-    # A block has counters for every attribute, so it needs several entries for each to pay.
-    size = max(FEWEST_ENTRIES, 8 * n_attributes, -(-len(ids) // _MOST_BLOCKS))
+    # A block has counters for every attribute, so it needs more entries than that to pay.
+    size = max(FEWEST_ENTRIES, 3 * n_attributes // 2, -(-len(ids) // _MOST_BLOCKS))
     blocks = map_blocks(count, ranges_by_size(indptr, size))
-    keys, squares = (np.concatenate([block[part] for block in blocks]) for part in (0, 1))
-    order = np.argsort(keys, kind="stable")  # which merges the blocks' sorted runs
-    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-    owners, labels = np.divmod(keys[order[firsts]], n_labels)
-    return (
-        offsets_from(np.bincount(owners, minlength=n_attributes)),
-        labels.astype(np.int32),
-        np.add.reduceat(squares[order], firsts),
-        np.sum([block[2] for block in blocks], axis=0),
-    )
+    merged = map_ranges(merge, n_attributes, FEWEST_ENTRIES // 32 + 1) or [merge(0, 0)]
+    n_pairs, *rest = map(np.concatenate, zip(*merged, strict=True))
+    return offsets_from(n_pairs), *rest
+
+
+def _between(runs: list[tuple[np.ndarray, ...]], bounds: np.ndarray) -> list[np.ndarray]:
+    """From each run of sorted keys and their values, those with a key within the bounds."""
+    owns = [slice(*keys.searchsorted(bounds)) for keys, _ in runs]
+    return [
+        np.concatenate([run[part][own] for run, own in zip(runs, owns, strict=True)])
+        for part in (0, 1)
+    ]
 
 
 def _count_moves(codes: np.ndarray, offsets: np.ndarray, n_labels: int) -> np.ndarray:

@@ -6,16 +6,18 @@ of a template's seed and the ids that its macros read.
 """
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from fastnlpml._runtime.pool import map_blocks
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.sequence._attributes import ALL_ONES, Attributes
-from fastnlpml.sequence._kernels.keys import add_keys, hash_templates
+from fastnlpml.sequence._kernels.keys import add_keys, find_keys, hash_templates
 from fastnlpml.sequence._kernels.views import cut_affixes, lower_tokens, shape_tokens
 from fastnlpml.sequence._templates import MAX_REACH, Templates, View
 from fastnlpml.text._codes import MISSING, SKIP
@@ -24,6 +26,7 @@ from fastnlpml.text._strings import Spans, Strings, StringTable, check_term_coun
 from fastnlpml.text._unicode import character_table
 
 BOUNDARY = SKIP - 1 - MAX_REACH  # plus the distance past the end, or less that before the start
+_BLOCKS_PER_WAVE = 16
 
 
 class Program:
@@ -101,6 +104,14 @@ def _attributes(ids: np.ndarray, n_templates: int, offsets: np.ndarray) -> Attri
     return Attributes(indptr, compact(ids, indptr, MISSING, SKIP), ALL_ONES, offsets)
 
 
+def _waves(blocks: Iterable[Any]) -> Iterator[list[Any]]:
+    """Lists that begin short, since nearly every attribute of the first blocks is new."""
+    rest, size = iter(blocks), 1
+    while wave := list(islice(rest, size)):
+        yield wave
+        size = min(2 * size, _BLOCKS_PER_WAVE)
+
+
 @dataclass(frozen=True, eq=False)
 class TemplateFeaturizer:
     """Attribute a is template ``origins[a]`` over the strings ``parts[a]``."""
@@ -122,20 +133,33 @@ class TemplateFeaturizer:
         )
         keys, origins, parts, found = [np.empty(0, np.uint64)], [], [], []
         slots, n_ids = key_slots(keys[0], 0), 0
-        for block in blocks:
-            values, places, shifts = program.read(block, strings.add)
+
+        def look_up(read: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+            """The ids that earlier waves gave, and the places and keys that have none."""
+            values, places, shifts = read
             own = hash_templates(values, places, program.seeds, program.starts, shifts).ravel()
-            check_term_count(most := n_ids + len(own))
-            if 1.5 * most >= len(slots):
-                slots = key_slots(np.concatenate(keys), most)
-            ids, firsts = add_keys(slots, own, n_ids)
-            n_ids += len(firsts)
-            tokens, used = np.divmod(firsts, n_templates)
-            keys.append(own[firsts])
-            origins.append(used.astype(np.uint16))
-            parts.append(values[places[tokens, None] + shifts[macros[used]]])
-            parts[-1][widths[used] == 0] = BOUNDARY  # a template with no macro reads nothing
-            found.append(_attributes(ids, n_templates, block.offsets))
+            ids = find_keys(slots, own)
+            unknown = np.flatnonzero((ids == MISSING) & (own != 0))
+            return ids, unknown, own[unknown]
+
+        for wave in _waves(blocks):
+            reads = [program.read(block, strings.add) for block in wave]
+            looked_up = map_blocks(look_up, reads)
+            for (values, places, shifts), (ids, unknown, own) in zip(reads, looked_up, strict=True):
+                check_term_count(most := n_ids + len(own))
+                if 1.5 * most >= len(slots):
+                    slots = key_slots(np.concatenate(keys), most)
+                ids[unknown], firsts = add_keys(slots, own, n_ids)
+                n_ids += len(firsts)
+                tokens, used = np.divmod(unknown[firsts], n_templates)
+                keys.append(own[firsts])
+                origins.append(used.astype(np.uint16))
+                parts.append(values[places[tokens, None] + shifts[macros[used]]])
+                parts[-1][widths[used] == 0] = BOUNDARY  # a template with no macro reads nothing
+            found += map_blocks(
+                lambda pair: _attributes(pair[0][0], n_templates, pair[1].offsets),
+                zip(looked_up, wave, strict=True),
+            )
         arrays = map(np.concatenate, (origins, parts))
         return cls(templates, strings.strings, *arrays), Attributes.join(found)
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from fastnlpml.sequence import _crf_layout
+from fastnlpml.sequence import _crf_layout, _crf_objective
 from fastnlpml.sequence._attributes import Attributes
 from fastnlpml.sequence._crf_objective import CRFObjective
 from fastnlpml.sequence._kernels import crf, crf_weights
@@ -61,7 +61,17 @@ def test_training_kernels(seed, lengths, n_labels, valued, open_share):
 def test_passes_over_the_weights(seed, n):
     rng = np.random.default_rng(seed)
     indices, terms = rng.integers(5, size=n, dtype=np.uint32), rng.normal(size=n).astype(np.float32)
-    assert_equivalent(crf_weights.add_at, rng.normal(size=5), indices, terms)
+    totals = rng.normal(size=5).astype(np.float32)
+    assert_equivalent(
+        crf_weights.sum_by_slot,
+        terms,
+        indices,
+        totals,
+        view=lambda _, t, s, sums: np.append(sums, np.float32(10)),
+    )
+    dense = np.array([0, 2, 4, 6]), rng.normal(size=(2, 4)).astype(np.float32)
+    cuts = np.array([[0, 0, n // 4, n // 2], [5, 3, n // 2, n]])
+    assert_equivalent(crf_weights.sum_shares, dense, (indices, terms), cuts, rng.normal(size=7))
     x, scales, gradient = rng.normal(size=(3, n))
     assert_equivalent(crf_weights.finish_gradient, x, scales, 0.7, gradient)
 
@@ -94,6 +104,19 @@ def test_the_objective_by_brute_force_and_its_gradient_by_finite_differences(ope
     assert objective(weights, gradient) == pytest.approx(exact(0), 1e-5)
     slopes = [(exact(step) - exact(-step)) / 2e-6 for step in 1e-6 * np.eye(len(weights))]
     np.testing.assert_allclose(gradient, slopes, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_tokens", [40, 400])  # with mostly listed pairs, and mostly dense rows
+def test_the_gradient_summed_from_many_blocks_and_ranges(n_tokens, monkeypatch):
+    rng, attributes, codes = problem(3, [4] * (n_tokens // 4), 9, True, 0.1)
+    whole = CRFObjective(attributes, N_ATTRIBUTES, codes, 9, True)
+    monkeypatch.setattr(_crf_objective, "MOST_TOKENS", 4)
+    monkeypatch.setattr(_crf_objective, "TERMS_PER_RANGE", 5)
+    cut = CRFObjective(attributes, N_ATTRIBUTES, codes, 9, True)
+    weights = rng.normal(size=len(whole.squared_values)).astype(np.float32)
+    expected, found = np.full((2, len(weights)), np.nan)
+    assert cut(weights, found) == pytest.approx(whole(weights, expected), 1e-6)
+    np.testing.assert_allclose(found, expected, atol=1e-4, equal_nan=False)
 
 
 @pytest.mark.parametrize("valued", [False, True])

@@ -83,10 +83,33 @@ def split_attributes(
 
 
 @kernel
-def add_at(totals: np.ndarray, indices: np.ndarray, terms: np.ndarray) -> None:
-    """totals[indices[i]] += terms[i], in order."""
-    for at in range(len(indices)):
-        totals[indices[at]] += terms[at]
+def sum_by_slot(terms: np.ndarray, slots: np.ndarray, totals: np.ndarray) -> None:
+    """totals[s] = the sum of the terms whose slot is s."""
+    for slot in range(len(totals)):
+        totals[slot] = 0
+    for at in range(len(slots)):
+        totals[slots[at]] += terms[at]
+
+
+@kernel
+def sum_shares(dense: tuple, listed: tuple, cuts: np.ndarray, gradient: np.ndarray) -> None:
+    """Fill a range of the gradient with the sum of every block's share, in order of block.
+
+    ``dense`` is (weights' indices, a row of terms for each block), and ``listed`` is (weights'
+    indices, terms) with the blocks end to end. The two rows of ``cuts`` are where the range starts
+    and stops: in the gradient, in ``dense``, and then for each block in ``listed``.
+    """
+    (dense_weights, rows), (listed_weights, terms) = dense, listed
+    for weight in range(np.uintp(cuts[0, 0]), np.uintp(cuts[1, 0])):
+        gradient[weight] = 0
+    first, totals = np.uintp(cuts[0, 1]), np.zeros(cuts[1, 1] - cuts[0, 1])
+    for block in range(len(rows)):
+        for at in range(np.uintp(len(totals))):
+            totals[at] += rows[block, first + at]
+        for at in range(np.uintp(cuts[0, 2 + block]), np.uintp(cuts[1, 2 + block])):
+            gradient[listed_weights[at]] += terms[at]
+    for at in range(np.uintp(len(totals))):
+        gradient[dense_weights[first + at]] += totals[at]
 
 
 @kernel(reorder=True)

@@ -41,8 +41,17 @@ def split_attributes(
     )
 
 
-def add_at(totals: np.ndarray, indices: np.ndarray, terms: np.ndarray) -> None:
-    np.add.at(totals, indices, terms)
+def sum_by_slot(terms: np.ndarray, slots: np.ndarray, totals: np.ndarray) -> None:
+    totals[:] = np.bincount(slots, terms, len(totals))
+
+
+def sum_shares(dense: tuple, listed: tuple, cuts: np.ndarray, gradient: np.ndarray) -> None:
+    (dense_weights, rows), (listed_weights, terms) = dense, listed
+    own, in_dense, *in_listed = (slice(*ends) for ends in cuts.T)
+    gradient[own] = 0
+    for block in in_listed:
+        np.add.at(gradient, listed_weights[block], terms[block])
+    gradient[dense_weights[in_dense]] += rows[:, in_dense].sum(axis=0, dtype=float)
 
 
 def finish_gradient(x: np.ndarray, scales: np.ndarray, c2: float, gradient: np.ndarray) -> float:
