@@ -1,6 +1,7 @@
 """From a tagger's ``features`` parameter and its sentences to attribute ids."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ class Columns(NamedTuple):
     columns: list[Spans]
     offsets: np.ndarray
     first: int = 0
+    turn: AbstractContextManager[Any] = nullcontext()  # any number of threads read these at once
 
     def part(self, first: int, last: int) -> "Columns":
         offsets = self.offsets[first : last + 1]

@@ -1,10 +1,12 @@
 """Checking a user's sentences and tags, and laying them end to end."""
 
+import threading
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import pairwise
+from itertools import count, pairwise
 from operator import iadd, itemgetter
 from typing import Any
 
@@ -25,6 +27,9 @@ class Sentences:
     rows: list[Any]
     offsets: np.ndarray
     first: int = 0  # the number of the first sentence among the user's, for messages
+    # Reading tokens holds the GIL, so the parts take turns. Two threads that read at once would
+    # pass the GIL back and forth at every short call, and reach their long kernels together.
+    turn: AbstractContextManager[Any] = field(default_factory=threading.Lock)
 
     @classmethod
     def of(cls, sentences: Any, name: str = "X") -> "Sentences":
@@ -43,7 +48,7 @@ class Sentences:
 
     def part(self, first: int, last: int) -> "Sentences":
         offsets = self.offsets[first : last + 1]
-        return Sentences(self.rows[first:last], offsets - offsets[0], self.first + first)
+        return Sentences(self.rows[first:last], offsets - offsets[0], self.first + first, self.turn)
 
     def place(self, token: int) -> str:
         sentence = int(np.searchsorted(self.offsets, token, side="right")) - 1
@@ -71,7 +76,10 @@ class Sentences:
         if len(widths) == 1 and (width := widths.pop()) <= _FEW_COLUMNS:
             with suppress(TypeError):
                 text, spans = spans_of(_flatten(self.tokens))
-                return [Spans(text, spans[at::width].copy()) for at in range(width)]
+                return [
+                    Spans(text, spans.take(np.arange(at, len(spans), width), 0))
+                    for at in range(width)
+                ]
         return []
 
     def _cell(self, at: int, column: int) -> str:
@@ -115,10 +123,12 @@ def encode_tags(
             f"In sentence {at} there are {np.diff(offsets)[at]} tokens, but {name}[{at}] has "
             f"{np.diff(given.offsets)[at]}. Give each token one tag."
         )
+    numbers: dict[Any, int] = defaultdict(count().__next__)
     try:
-        distinct = [tag for tag in dict.fromkeys(given.tokens) if tag is not None]
+        numbered = np.fromiter(map(numbers.__getitem__, given.tokens), np.int32, offsets[-1])
     except TypeError:
         raise TypeError(f"{name} must hold a string or a whole number for each token.") from None
+    distinct = [tag for tag in numbers if tag is not None]
     for tag in distinct:
         if tag != tag:
             raise ValueError(
@@ -135,7 +145,7 @@ def encode_tags(
                 f"In {given.place(given.tokens.index(tag))}, {name} has {tag!r}, which the model "
                 f"does not know. Its labels are: {', '.join(map(repr, classes.tolist())):.400}."
             )
-    return classes, np.fromiter(map(code_of.__getitem__, given.tokens), np.int32, offsets[-1])
+    return classes, np.array([code_of[tag] for tag in numbers], np.int32)[numbered]
 
 
 def per_sentence(items: list[Any], offsets: np.ndarray) -> list[list[Any]]:

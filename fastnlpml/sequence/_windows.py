@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from fastnlpml._runtime.ragged import offsets_from, take_rows
-from fastnlpml.sequence._kernels.keys import add_keys, find_keys, hash_templates
-from fastnlpml.sequence._kernels.windows import push_windows
+from fastnlpml.sequence._kernels.keys import add_keys, hash_templates
+from fastnlpml.sequence._kernels.windows import score_windows
 from fastnlpml.sequence._template_features import Program, TemplateFeaturizer, key_slots
 from fastnlpml.sequence._weights import StateWeights
 from fastnlpml.text._codes import MISSING
@@ -67,23 +67,23 @@ class WindowScorer:
 
     def __call__(self, sentences: Any) -> np.ndarray:
         """(n_tokens, n_labels) emission scores in float64."""
-        values, places, _ = self._program.read(sentences, self._strings.find)
-        width = int(places[-1]) + self._program.reach + 1 if len(places) else 0
-        # A window that reads beyond its sentence's boundaries serves no token, so any ids will do.
-        margin = np.full(self._margin, MISSING, np.uint32)
-        stride = len(values) // max(len(self._program.views), 1)
-        shifts = self._margin + self._views * stride + self._steps
-        values = np.concatenate([margin, values, margin])
-        keys = hash_templates(values, np.arange(width), self._seeds, self._macro_starts, shifts)
-        ids = find_keys(self._slots, keys.ravel()).reshape(keys.shape)
-        scores = np.zeros((width + 2 * self._margin, self._n_labels))
+        with sentences.turn:
+            values, places, _ = self._program.read(sentences, self._strings.find)
+            width = int(places[-1]) + self._program.reach + 1 if len(places) else 0
+            # A window that reads beyond its sentence's boundaries serves no token: any ids will do.
+            margin = np.full(self._margin, MISSING, np.uint32)
+            stride = len(values) // max(len(self._program.views), 1)
+            shifts = self._margin + self._views * stride + self._steps
+            values = np.concatenate([margin, values, margin])
+            shapes = np.arange(width), self._seeds, self._macro_starts, shifts
+            rows, n_rows = places + self._margin, width + 2 * self._margin
         layout = (self._starts, self._records, self._origins, self._spans, self._n_labels)
-        push_windows(ids, *layout, scores.ravel())
-        return scores.take(places + self._margin, axis=0)
+        scores = score_windows(values, rows, n_rows, shapes, self._slots, layout)
+        return scores.reshape(-1, self._n_labels)
 
 
 def _records(table: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """The length of each row's record, and the records, as `push_windows` reads them."""
+    """The length of each row's record, and the records, as `score_windows` reads them."""
     counts, span = np.diff(table.indptr), table.shape[1]
     is_dense = _EMPTIEST_DENSE * counts >= span
     lengths = np.where(is_dense, span, 2 * counts)

@@ -8,6 +8,7 @@ from fastnlpml.sequence._features import learn_features
 from fastnlpml.sequence._kernels import emissions, keys, views, windows
 from fastnlpml.sequence._reference.keys import contents
 from fastnlpml.sequence._sentences import Sentences
+from fastnlpml.sequence._template_features import key_slots
 from fastnlpml.sequence._weights import StateWeights
 from fastnlpml.sequence._windows import WindowScorer
 from fastnlpml.text._codes import MISSING, SKIP
@@ -75,14 +76,21 @@ def test_emission_scores(seed, lengths, n_labels, valued):
 
 
 @given(seeds, st.integers(0, 40))
-def test_push_windows(seed, n_places):
+def test_score_windows(seed, n_places):
     rng = np.random.default_rng(seed)
     weights = rng.normal(size=13).astype(np.float32).view(np.int32)
     records = np.array([*weights[:3], *weights[3:12], 7, weights[12]], np.int32)
-    ids = np.c_[rng.choice([0, MISSING], n_places), rng.choice([1, 2, 3, MISSING], n_places)]
     layout = (np.array([0, 3, 12, 14, 14, 14]), records, np.array([3, 0]), np.array([3, 9]), 3)
-    scores = rng.normal(size=3 * n_places + 9)
-    assert_equivalent(windows.push_windows, ids.astype(np.uint32), *layout, scores)
+    # The first shape reads a token, and has a window for 0. The second reads the next: 0, 1 or 2.
+    hashing = np.array([5, 6 << 40], np.uint64), np.arange(3)
+    known = keys.hash_templates(
+        np.arange(3, dtype=np.uint32), np.arange(3), *hashing, np.zeros(2, int)
+    )
+    slots = key_slots(np.append(known[0, 0], known[:, 1]), 4)
+    values = rng.choice(np.array([0, 0, 1, 2, 3, MISSING], np.uint32), n_places + 1)
+    rows = np.flatnonzero(rng.random(n_places + 3) < 0.8)
+    shapes = (np.arange(n_places), *hashing, np.arange(2))
+    assert_equivalent(windows.score_windows, values, rows, n_places + 3, shapes, slots, layout)
 
 
 macros = st.builds(

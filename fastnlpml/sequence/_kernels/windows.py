@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from fastnlpml._runtime.jit import kernel
+from fastnlpml._runtime.jit import kernel, subroutine
 from fastnlpml._runtime.machine import prefetch
+from fastnlpml.sequence._kernels.keys import find_keys, hash_templates
 
 _AHEAD = 16
 
 
-@kernel
-def push_windows(
+@subroutine
+def _push_windows(
     ids: np.ndarray,
     starts: np.ndarray,
     records: np.ndarray,
@@ -18,21 +19,21 @@ def push_windows(
     n_labels: int,
     scores: np.ndarray,
 ) -> None:
-    """Add the record of ``ids[place, shape]`` to the flat scores from place * n_labels + origin.
+    """Add the record of each place's id for each shape to scores from place * n_labels + origin.
 
     Window w has the int32 ``records[starts[w]:starts[w + 1]]``, and any larger id the last, empty
     one. As long as its shape's span, a record is that many float32; otherwise it is pairs of an
     offset and a float32.
     """
-    weights, flat, unseen = records.view(np.float32), ids.ravel(), len(starts) - 2
-    at, final = 0, len(flat) - 1
-    for place in range(len(ids)):
+    weights, unseen = records.view(np.float32), len(starts) - 2
+    at, final = 0, len(ids) - 1
+    for place in range(len(ids) // len(spans)):
         for shape in range(len(spans)):
-            prefetch(starts, min(flat[np.uintp(min(at + 2 * _AHEAD, final))], unseen))
-            coming = starts[np.uintp(min(flat[np.uintp(min(at + _AHEAD, final))], unseen))]
+            prefetch(starts, min(ids[np.uintp(min(at + 2 * _AHEAD, final))], unseen))
+            coming = starts[np.uintp(min(ids[np.uintp(min(at + _AHEAD, final))], unseen))]
             prefetch(records, coming)
             prefetch(records, coming + 16)
-            window = np.uintp(min(flat[np.uintp(at)], unseen))
+            window = np.uintp(min(ids[np.uintp(at)], unseen))
             first, last = np.uintp(starts[window]), np.uintp(starts[window + np.uintp(1)])
             to = np.uintp(place * n_labels + origins[shape])
             if np.int64(last - first) == spans[shape]:
@@ -42,3 +43,33 @@ def push_windows(
                 for entry in range(first, last, np.uintp(2)):
                     scores[to + np.uint32(records[entry])] += weights[entry + np.uintp(1)]
             at += 1
+
+
+@kernel
+def score_windows(
+    values: np.ndarray,
+    rows: np.ndarray,
+    n_rows: int,
+    shapes: tuple,
+    slots: np.ndarray,
+    layout: tuple,
+) -> np.ndarray:
+    """Hash each window, find its record and add it. Returns these ascending rows of the scores.
+
+    ``shapes`` is as ``hash_templates`` takes it from its places on, and ``layout`` is as
+    ``_push_windows`` takes it. One call does all this, so that it is a long stretch without the
+    GIL, in which another thread can read its tokens.
+    """
+    (places, seeds, macro_starts, shifts), (starts, records, origins, spans, n_labels) = (
+        shapes,
+        layout,
+    )
+    keys = hash_templates(values, places, seeds, macro_starts, shifts)
+    ids, scores = find_keys(slots, keys.ravel()), np.zeros(n_rows * n_labels)
+    _push_windows(ids, starts, records, origins, spans, n_labels, scores)
+    to = np.uintp(0)
+    for row in rows:
+        for source in range(np.uintp(row * n_labels), np.uintp((row + 1) * n_labels)):
+            scores[to] = scores[source]
+            to += np.uintp(1)
+    return scores[: len(rows) * n_labels]

@@ -2,18 +2,23 @@
 
 import numpy as np
 
+from fastnlpml.sequence._reference.keys import find_keys, hash_templates
 
-def push_windows(
-    ids: np.ndarray,
-    starts: np.ndarray,
-    records: np.ndarray,
-    origins: np.ndarray,
-    spans: np.ndarray,
-    n_labels: int,
-    scores: np.ndarray,
-) -> None:
+
+def score_windows(
+    values: np.ndarray,
+    rows: np.ndarray,
+    n_rows: int,
+    shapes: tuple,
+    slots: np.ndarray,
+    layout: tuple,
+) -> np.ndarray:
+    starts, records, origins, spans, n_labels = layout
+    keys, scores = hash_templates(values, *shapes), np.zeros(n_rows * n_labels)
+    ids = find_keys(slots, keys.ravel()).reshape(keys.shape)
     for place, shape in np.argwhere(ids < len(starts) - 1):
         record = records[starts[ids[place, shape]] : starts[ids[place, shape] + 1]]
         is_dense = len(record) == spans[shape]
         offsets, weights = (np.arange(len(record)), record) if is_dense else record.reshape(-1, 2).T
         np.add.at(scores, place * n_labels + origins[shape] + offsets, weights.view(np.float32))
+    return scores.reshape(n_rows, n_labels)[rows].ravel()
