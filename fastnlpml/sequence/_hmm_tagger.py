@@ -3,20 +3,20 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from fastnlpml._runtime.checks import check_integer, check_number
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml._runtime.random import sampling_seed
-from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml._runtime.saving import Record
 from fastnlpml.sequence._hmm_checks import MAX_STATES
 from fastnlpml.sequence._hmm_lexicon import Lexicon, distinct, learn_lexicon
 from fastnlpml.sequence._kernels.markov_chain import walk_chain
 from fastnlpml.sequence._lattice import Lattice
 from fastnlpml.sequence._lattice_functions import map_sequences
 from fastnlpml.sequence._saved import lexicon_state, read_classes, read_lexicon
-from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, per_sentence, tag_lists
+from fastnlpml.sequence._sentences import OPEN, Sentences, per_sentence, tag_lists
+from fastnlpml.sequence._tagger_base import Tagger, keep_fixed, training_codes
 from fastnlpml.text._strings import Spans, StringTable
 
 MAX_SUFFIX = 32
@@ -31,7 +31,7 @@ class TagModel(NamedTuple):
     lexicon: Lexicon
 
 
-class HMMTagger(Saveable, BaseEstimator):
+class HMMTagger(Tagger):
     """A first-order hidden Markov model, counted from tagged sentences.
 
     Rare and unknown words are tagged by their shape, their endings and their lower case.
@@ -57,6 +57,7 @@ class HMMTagger(Saveable, BaseEstimator):
     [['D', 'N', 'V']]
     """
 
+    _caches = ("_decoder",)
     _model: TagModel | None = None
     _decoder: tuple[TagModel, Lattice, tuple[StringTable, ...]] | None = None
 
@@ -69,12 +70,7 @@ class HMMTagger(Saveable, BaseEstimator):
         smoothing = check_number(self.smoothing, "smoothing", 1e-12, 1e12)
         max_suffix = check_integer(self.max_suffix, "max_suffix", 0, MAX_SUFFIX)
         sentences = Sentences.of(sentences, "sentences")
-        classes, codes = encode_tags(tags, sentences.offsets)
-        if len(classes) > MAX_STATES:
-            raise ValueError(
-                f"There are {len(classes):,} distinct tags, and the limit is {MAX_STATES:,}. "
-                "Check that the sentences and the tags have not changed places."
-            )
+        classes, codes = training_codes(tags, sentences.offsets, MAX_STATES)
         (text, spans), tagged = sentences.column(0), np.flatnonzero(codes != OPEN)
         words, tags = Spans(text, spans.take(tagged, 0)), codes[tagged]
         lexicon = learn_lexicon(words, tags, len(classes), max_suffix)
@@ -82,27 +78,6 @@ class HMMTagger(Saveable, BaseEstimator):
         moves = _smoothed_moves(codes, sentences.offsets, totals, smoothing)
         self._model, self._decoder = TagModel(classes, totals / len(tags), moves, lexicon), None
         return self
-
-    def predict(self, X: Any, *, fixed: Any = None, progress: bool = False) -> list[list[Any]]:
-        """The likeliest tags for each sentence.
-
-        Parameters
-        ----------
-        fixed : list of lists, optional
-            For each token, the tag that it must have, or None.
-        """
-        classes, sentences = self.classes_, Sentences.of(X)
-        given = (
-            None if fixed is None else encode_tags(fixed, sentences.offsets, "fixed", classes)[1]
-        )
-        return tag_lists(classes, self._decode(sentences, given, progress), sentences.offsets)
-
-    def score(self, X: Any, y: Any) -> float:
-        """The share of tagged tokens that get the right tag."""
-        known, sentences = self.classes_.astype(object), Sentences.of(X)
-        classes, gold = encode_tags(y, sentences.offsets)
-        right = classes.astype(object)[gold] == known[self._decode(sentences, None, False)]
-        return float(right[gold != OPEN].mean())
 
     def sample(
         self, n_sentences: int = 1, *, random_state: Any = None
@@ -130,20 +105,8 @@ class HMMTagger(Saveable, BaseEstimator):
         drawn = words.strings.take(words.ids()[entries]).to_list()
         return per_sentence(drawn, offsets), tag_lists(classes, tags, offsets)
 
-    @property
-    def classes_(self) -> np.ndarray:
-        return self._fitted().classes
-
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.target_tags.required = False, True
-        return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_decoder"}
 
     def _saved_state(self) -> dict[str, Any]:
         model = self._fitted()
@@ -164,29 +127,30 @@ class HMMTagger(Saveable, BaseEstimator):
             raise NotFittedError("This HMMTagger is not fitted yet. Call fit first.")
         return self._model
 
-    def _decode(self, sentences: Sentences, fixed: np.ndarray | None, progress: bool) -> np.ndarray:
+    def _decode(
+        self, X: Sentences, fixed_codes: np.ndarray | None = None, progress: bool = False
+    ) -> np.ndarray:
         if (decoder := self._decoder) is None:
             model = self._fitted()
             moves = model.moves
             lattice = Lattice(*map(np.log, (moves[:-1, :-1], moves[-1, :-1], moves[:-1, -1])))
             decoder = self._decoder = model, lattice, model.lexicon.tables()
         model, lattice, tables = decoder
-        codes = np.empty(sentences.offsets[-1], np.int64)
+        codes = np.empty(X.offsets[-1], np.int64)
 
         def decode(tokens: slice, offsets: np.ndarray, first: int) -> np.ndarray:
             if not offsets[-1]:
                 return np.zeros(len(offsets) - 1)
-            words, ids = distinct(sentences.part(first, first + len(offsets) - 1).column(0))
+            words, ids = distinct(X.part(first, first + len(offsets) - 1).column(0))
             chances = model.lexicon.chances(Spans(words.data, words.spans()), tables)
             # P(word | tag) = P(tag | word) / P(tag), times a P(word) that all paths share.
             emissions = np.log(chances / model.frequencies).take(ids, 0)
-            if fixed is not None:
-                given = fixed[tokens, None]
-                emissions[(given != OPEN) & (given != np.arange(lattice.n_labels))] = -np.inf
+            if fixed_codes is not None:
+                keep_fixed(emissions, fixed_codes[tokens])
             codes[tokens], scores = lattice.viterbi(emissions, offsets, first)
             return scores
 
-        map_sequences(decode, sentences.offsets, lattice.n_labels, progress)
+        map_sequences(decode, X.offsets, lattice.n_labels, progress)
         return codes
 
 

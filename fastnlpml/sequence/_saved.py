@@ -39,21 +39,26 @@ def read_weights(record: Record, n_attributes: int, n_labels: int) -> StateWeigh
     )
 
 
-def featurizer_state(featurizer: Any) -> dict[str, Any]:
-    """A preset is saved as its templates, so it may change in a later release."""
+def featurizer_state(featurizer: Any, features: Any) -> dict[str, Any]:
+    """A preset is saved as its templates, so it may change in a later release.
+
+    Templates that are the tagger's ``features`` are in the file already, with their word vectors.
+    """
     if isinstance(featurizer, VectorFeaturizer):
-        return featurizer_state(featurizer.plain) | {"dimensions": featurizer.dimensions}
+        return featurizer_state(featurizer.plain, features) | {"dimensions": featurizer.dimensions}
     state = {"strings": strings_state(featurizer.strings)}
     if isinstance(featurizer, GivenFeaturizer):
         return state
-    return state | {name: getattr(featurizer, name) for name in ("templates", "origins", "parts")}
+    own = {} if featurizer.templates is features else {"templates": featurizer.templates}
+    return state | own | {"origins": featurizer.origins, "parts": featurizer.parts}
 
 
-def read_featurizer(record: Record) -> Featurizer:
+def read_featurizer(record: Record, features: Any) -> Featurizer:
     strings = read_strings(record.record("strings"))
-    if not record.has("templates"):
+    if not record.has("templates") and not record.has("origins"):
         return GivenFeaturizer(strings)
-    templates = record.value("templates", Templates)
+    templates = record.fields.get("templates", features)
+    record.require(isinstance(templates, Templates), "has no templates")
     origins = record.array("origins", np.uint16, None, below=len(templates._templates))
     width = max(len(template.parts) for template in templates._templates)
     parts = record.array("parts", np.uint32, len(origins), width)

@@ -4,19 +4,19 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from fastnlpml._runtime.checks import check_integer
 from fastnlpml._runtime.pool import map_blocks
 from fastnlpml._runtime.progress import progress_bar
-from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml._runtime.saving import Record
 from fastnlpml.sequence import _saved
 from fastnlpml.sequence._attributes import Featurizer
 from fastnlpml.sequence._features import Columns, block_ranges
 from fastnlpml.sequence._lattice import Lattice
 from fastnlpml.sequence._schemes import scheme_scores
-from fastnlpml.sequence._sentences import OPEN, Sentences, encode_tags, tag_lists
+from fastnlpml.sequence._sentences import Sentences, encode_tags
+from fastnlpml.sequence._tagger_base import Tagger, keep_fixed, training_codes
 from fastnlpml.sequence._template_features import TemplateFeaturizer
 from fastnlpml.sequence._vector_features import VectorFeaturizer, VectorScorer
 from fastnlpml.sequence._weights import StateWeights
@@ -36,12 +36,13 @@ class Chain(NamedTuple):
     transitions: np.ndarray  # (n_labels, n_labels): from the row's label to the column's
 
 
-class FeatureTagger(Saveable, BaseEstimator):
+class FeatureTagger(Tagger):
     """A subclass implements ``_fit_codes``, and ends it with ``_keep``."""
 
     features: Any
     scheme: str | None
     _saved_attributes = ("mistakes_", "n_iter_", "objective_")
+    _caches = ("_lattice_for", "_scorer")
     _chain: Chain | None = None
     _scorer: Callable[[Any], np.ndarray] | None = None
     _lattice_for: tuple[Any, Lattice] | None = None
@@ -49,32 +50,9 @@ class FeatureTagger(Saveable, BaseEstimator):
     def fit(self, X: Any, tags: Any, *, progress: bool = False) -> Self:
         """Learn from sentences and a list of tags for each."""
         sentences = Sentences.of(X)
-        classes, codes = encode_tags(tags, sentences.offsets)
-        if len(classes) > MAX_LABELS:
-            raise ValueError(
-                f"There are {len(classes):,} distinct tags, and the limit is {MAX_LABELS:,}. "
-                "Check that the sentences and the tags have not changed places."
-            )
+        classes, codes = training_codes(tags, sentences.offsets, MAX_LABELS)
         scheme_scores(self.scheme, classes)
         return self._fit_codes(sentences, classes, codes, progress)
-
-    def predict(self, X: Any, *, fixed: Any = None, progress: bool = False) -> list[list[Any]]:
-        """The best tags for each sentence.
-
-        Parameters
-        ----------
-        fixed : list of lists, optional
-            For each token, the tag that it must have, or None.
-        """
-        sentences, codes = self._read(X, fixed)
-        return tag_lists(self.classes_, self._decode(sentences, codes, progress), sentences.offsets)
-
-    def score(self, X: Any, y: Any) -> float:
-        """The share of tagged tokens that get the right tag."""
-        sentences = Sentences.of(X)
-        classes, gold = encode_tags(y, sentences.offsets)
-        found = self.classes_.astype(object)[self._decode(sentences)]
-        return float(np.mean((classes.astype(object)[gold] == found)[gold != OPEN]))
 
     def strongest_weights(self, k: int = 20, *, label: Any = None) -> list[tuple[str, Any, float]]:
         """The ``k`` largest weights of either sign, as (attribute, label, weight)."""
@@ -90,10 +68,6 @@ class FeatureTagger(Saveable, BaseEstimator):
         return list(zip(names, labels, values, strict=True))
 
     @property
-    def classes_(self) -> np.ndarray:
-        return self._fitted().classes
-
-    @property
     def transitions_(self) -> np.ndarray:
         """A copy of the weights from each label (row) to the next (column)."""
         return self._fitted().transitions.copy()
@@ -101,23 +75,11 @@ class FeatureTagger(Saveable, BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return self._chain is not None
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.target_tags.required = False, True
-        return tags
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: v
-            for name, v in super().__getstate__().items()
-            if name not in ("_lattice_for", "_scorer")
-        }
-
     def _saved_state(self) -> dict[str, Any]:
         classes, featurizer, weights, transitions = self._fitted()
         return super()._saved_state() | {
             "classes": classes,
-            "attributes": _saved.featurizer_state(featurizer),
+            "attributes": _saved.featurizer_state(featurizer, self.features),
             "weights": _saved.weights_state(weights),
             "transitions": transitions,
         }
@@ -125,7 +87,10 @@ class FeatureTagger(Saveable, BaseEstimator):
     def _restore(self, state: Record) -> None:
         super()._restore(state)
         classes = _saved.read_classes(state, MAX_LABELS)
-        featurizer, n = _saved.read_featurizer(state.record("attributes")), len(classes)
+        featurizer, n = (
+            _saved.read_featurizer(state.record("attributes"), self.features),
+            len(classes),
+        )
         weights = _saved.read_weights(state.record("weights"), featurizer.n_attributes, n)
         self._chain = Chain(
             classes, featurizer, weights, state.array("transitions", np.float64, n, n)
@@ -158,16 +123,9 @@ class FeatureTagger(Saveable, BaseEstimator):
             self._lattice_for = self.scheme, Lattice(transitions + moves, start, end)
         return self._lattice_for[1]
 
-    def _read(self, X: Any, fixed: Any) -> tuple[Sentences, np.ndarray | None]:
-        classes, sentences = self.classes_, Sentences.of(X)
-        if fixed is None:
-            return sentences, None
-        return sentences, encode_tags(fixed, sentences.offsets, "fixed", classes)[1]
-
     def _decode(
         self, X: Sentences | Columns, fixed_codes: np.ndarray | None = None, progress: bool = False
     ) -> np.ndarray:
-        """Each token's index into ``classes_``."""
         blocks = self._map_emissions(self._lattice().viterbi, X, fixed_codes, progress)
         return np.concatenate([labels for labels, _ in blocks])
 
@@ -187,8 +145,7 @@ class FeatureTagger(Saveable, BaseEstimator):
                 block = X.part(*rows)
                 emissions = scorer(block)
                 if fixed_codes is not None:
-                    codes = fixed_codes[X.offsets[rows[0]] : X.offsets[rows[1]], None]
-                    emissions[(codes != OPEN) & (codes != np.arange(weights.n_labels))] = -np.inf
+                    keep_fixed(emissions, fixed_codes[X.offsets[rows[0]] : X.offsets[rows[1]]])
                 advance(rows[1] - rows[0])
                 return task(emissions, block.offsets, block.first)
 

@@ -6,8 +6,10 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
+import fastnlpml
 from fastnlpml import metrics
-from fastnlpml.sequence import CRF, Templates, _crf_objective
+from fastnlpml.sequence import CRF, Templates, _crf_objective, _features
+from fastnlpml.sequence._sentences import Sentences
 from tests import corpora
 from tests.chunking import TEMPLATES, feature_strings
 from tests.equivalence import on_each_thread_count
@@ -196,5 +198,28 @@ def test_it_is_a_scikit_learn_estimator(model):
 
 def test_the_same_bits_at_any_thread_count(monkeypatch):
     monkeypatch.setattr(_crf_objective, "MOST_TOKENS", 30)
+    monkeypatch.setattr(_crf_objective, "TERMS_PER_RANGE", 100)
     results = on_each_thread_count(lambda: CRF("ner").fit(X, TAGS).predict_marginals(UNSEEN))
     assert results[0] == results[1] == results[2]
+
+
+def test_word_vectors_are_saved_once_and_outlive_a_change_of_features(tmp_path):
+    vectors = {f"w{n}": np.full(100, n / 500) for n in range(500)}
+    templates = Templates.parse("U:%x[0,0]\nB", word_vectors=vectors)
+    model, path = CRF(templates).fit([["w0", "w499"]], [["a", "b"]]), tmp_path / "model"
+    expected = model.predict_marginals([["w1", "w400"]])
+    model.save(path)
+    assert path.stat().st_size < 1.5 * 4 * 100 * 500
+    assert fastnlpml.load(path).predict_marginals([["w1", "w400"]]) == expected
+    model.set_params(features="pos").save(path)
+    assert fastnlpml.load(path).predict_marginals([["w1", "w400"]]) == expected
+
+
+def test_attributes_are_numbered_as_they_first_appear_in_any_number_of_blocks(monkeypatch):
+    def learn():
+        featurizer, attributes = _features.learn_features("ner", Sentences.of(X * 3 + UNSEEN))
+        return featurizer.names(np.arange(featurizer.n_attributes)), attributes.ids.tolist()
+
+    whole = learn()
+    monkeypatch.setattr(_features, "TOKENS_PER_BLOCK", 4)
+    assert on_each_thread_count(learn) == [whole] * 3
