@@ -32,7 +32,11 @@ class LogLoss:
     @cached_property
     def targets(self) -> NDArray:
         """The probabilities of a perfect model."""
-        return (self.codes[:, None] == np.arange(self.n_classes)[-self.width :]).astype(np.float64)
+        return self.targets_of(slice(None))
+
+    def targets_of(self, rows: slice | NDArray) -> NDArray:
+        scored = np.arange(self.n_classes)[-self.width :]
+        return (self.codes[rows, None] == scored).astype(np.float64)
 
     @cached_property
     def class_costs(self) -> NDArray:

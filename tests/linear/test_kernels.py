@@ -6,14 +6,18 @@ from scipy.special import expit, log_softmax
 
 from fastnlpml._runtime.sparse import Rows, transpose
 from fastnlpml.linear._kernels.coordinates import sweep_columns, sweep_matrix
-from fastnlpml.linear._kernels.dual import sweep_binary, sweep_softmax
+from fastnlpml.linear._kernels.dual import sweep_binary
+from fastnlpml.linear._kernels.dual_softmax import sweep_softmax
 from fastnlpml.linear._kernels.folding import (
+    N_GROUPS,
     fold_rows,
+    group_entries,
     spread_private,
     spread_shared,
     tally_columns,
 )
 from fastnlpml.linear._kernels.loss import curve_scores, log_loss
+from fastnlpml.linear._solvers.batches import Batches
 from fastnlpml.linear._solvers.coordinate_step import Active, Bias, Scores
 from fastnlpml.linear._solvers.dual import State
 from fastnlpml.linear._solvers.folding import Folding
@@ -69,11 +73,15 @@ def compare_sweeps(X, rng, width, cost=1.0):
         # The weights are float32, and all else is computed from them.
         return np.concatenate([array.ravel() for array in args[3]]).astype(np.float32)
 
+    cuts = np.zeros((n_rows, N_GROUPS + 1), np.int64)
+    assert_equivalent(group_entries, folding.rows, cuts, 0, n_rows)
+    group_entries(folding.rows, cuts, 0, n_rows)
+    batches = Batches.of(cuts, int(rng.integers(1, 17)), rng.choice([1, 3, 9]), weights.shape[1])
     for negligible in (0.0, 0.5, np.inf):
         if width == 1:
             assert_equivalent(sweep_binary, *arrays, negligible, view=in_float32)
         else:
-            assert_equivalent(sweep_softmax, *arrays, negligible, view=in_float32)
+            assert_equivalent(sweep_softmax, *arrays, negligible, batches, view=in_float32)
 
 
 def compare_coordinates(X, rng, width):
@@ -110,6 +118,11 @@ def test_folding(rng, width, dtype):
 @given(generators, widths, st.sampled_from([1e-3, 1.0, 30.0]))
 def test_dual_sweeps(rng, width, cost):
     compare_sweeps(random_matrix(rng), rng, width, cost)
+
+
+def test_dual_sweeps_over_every_group_of_columns():
+    rng = np.random.default_rng(0)
+    compare_sweeps(rng.normal(size=(20, 300)) * (rng.random((20, 300)) < 0.3) / 10, rng, 9)
 
 
 @given(generators, widths)

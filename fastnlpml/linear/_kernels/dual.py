@@ -19,21 +19,8 @@ from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import prefetch
 
 LOOKAHEAD = 16  # entries; the array of columns has this many to spare at its end
-_LN2 = math.log(2)
-_EXP_SERIES = tuple(1 / math.factorial(degree) for degree in range(10, -1, -1))
 _MAX_STEPS = 50
 _LAST_STEP = 3e-3  # Newton's error after a step in log q is about half that step squared
-
-
-@inline
-def _exp(power: float) -> float:
-    """exp to 13 digits, for powers up to 700. Unlike a call of the C library, it vectorises."""
-    power = max(power, -300.0)
-    doublings = np.floor(power * (1 / _LN2) + 0.5)
-    rest, series = power - doublings * _LN2, 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
-    return series * np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
 
 
 @inline
@@ -60,6 +47,28 @@ def _fetch_row(folded: tuple, row: int) -> None:
     for entry in range(starts[row], min(stops[row], starts[row] + 512), 16):
         prefetch(columns, entry)
         prefetch(values, entry)
+
+
+@inline
+def _fetch_ahead(problem: tuple, state: tuple, order: NDArray, turn: int) -> None:
+    """Ask for the next row's entries, and for all that is kept about a later row."""
+    folded, codes, costs, _ = problem
+    starts, stops, _, _, norms, private = folded
+    _, _, logs, chances, gaps, objectives = state
+    row = order[min(turn + 3, len(order) - 1)]
+    prefetch(starts, row)
+    prefetch(stops, row)
+    prefetch(codes, row)
+    prefetch(norms, row)
+    prefetch(private, row)
+    prefetch(costs, row)
+    prefetch(gaps, row)
+    prefetch(objectives, row)
+    first, last = row * logs.shape[1], (row + 1) * logs.shape[1] - 1
+    for at in range(first, last + 8, 8):
+        prefetch(logs, min(at, last))
+        prefetch(chances, min(at, last))
+    _fetch_row(folded, order[min(turn + 1, len(order) - 1)])
 
 
 @inline
@@ -98,7 +107,7 @@ def sweep_binary(
     flat = weights.reshape(-1)
     for turn in range(len(order)):
         row = order[turn]
-        _fetch_row(folded, order[min(turn + 1, len(order) - 1)])
+        _fetch_ahead((folded, codes, costs, coupling), state, order, turn)
         product = _dot(folded, row, flat)
         cost, log_odds, chance = costs[row], logs[row, 0], chances[row, 0]
         dual = cost * (codes[row] - chance)
@@ -146,102 +155,3 @@ def _scatter(
         vector.store(
             weights, at, vector.fma(change, values[entry], vector.load(weights, at, lanes))
         )
-
-
-@inline(reorder=True)
-def _best_distribution(
-    logs: NDArray, chances: NDArray, pulls: NDArray, stiffness: float, ceilings: NDArray
-) -> None:
-    """Solve log q + stiffness * q = pulls - level, with the level at which q sums to 1."""
-    softness = 1.0 / max(stiffness, 1e-300)
-    for _ in range(_MAX_STEPS):
-        level = give = 0.0
-        for lane in range(len(logs)):
-            slope = chances[lane] / (1.0 + stiffness * chances[lane])
-            level += slope * (pulls[lane] - logs[lane] - stiffness * chances[lane])
-            give += slope
-        level /= give
-        error = 0.0
-        for lane in range(len(logs)):
-            load = stiffness * chances[lane]
-            residual = pulls[lane] - logs[lane] - load - level
-            step = residual / (1.0 + load)
-            # Newton overshoots upwards, where the root is known to be below this ceiling.
-            ceilings[lane] = min(1.0, chances[lane] + abs(residual) * softness)
-            logs[lane] = min(logs[lane] + step, 1.0)
-            after = _exp(logs[lane])
-            # Where stiffness * q is small the equation is linear in log q, and one step is exact.
-            error += min(1.0, (1.0 + stiffness) * max(chances[lane], after)) * step * step
-            chances[lane] = after
-        total = 0.0
-        for lane in range(len(logs)):
-            if chances[lane] > 1.001 * ceilings[lane]:
-                chances[lane], logs[lane] = ceilings[lane], math.log(ceilings[lane])
-            total += chances[lane]
-        log_total, share = math.log(total), 1.0 / total
-        for lane in range(len(logs)):
-            logs[lane] -= log_total
-            chances[lane] *= share
-        if error < _LAST_STEP**2:
-            break
-
-
-@kernel(reorder=True)
-def sweep_softmax(
-    folded: tuple,
-    codes: NDArray,
-    costs: NDArray,
-    state: tuple,
-    order: NDArray,
-    coupling: float,
-    negligible: float,
-) -> None:
-    """`sweep_binary` for three classes or more. `logs` holds log q, and `chances` holds q.
-
-    The rows of the weights are padded to a multiple of eight classes.
-    """
-    norms, private = folded[4], folded[5]
-    weights, bias, logs, chances, gaps, objectives = state
-    n_classes, width = len(bias), weights.shape[1]
-    wide = width - width % 24
-    lanes = np.empty(width, np.float32)
-    scores, before, ceilings = np.empty(n_classes), np.empty(n_classes), np.empty(n_classes)
-    for turn in range(len(order)):
-        row = order[turn]
-        _fetch_row(folded, order[min(turn + 1, len(order) - 1)])
-        for lane in range(0, wide, 24):
-            _gather(folded, row, weights, lanes, lane, 24)
-        for lane in range(wide, width, 8):
-            _gather(folded, row, weights, lanes, lane, 8)
-
-        cost, top = costs[row], -np.inf
-        square = divergence = total = 0.0
-        for lane in range(n_classes):
-            dual = cost * ((lane == codes[row]) - chances[row, lane])
-            product = lanes[lane] + private[row] * dual
-            scores[lane] = product + bias[lane]
-            top = max(top, scores[lane])
-            square += dual * product
-            divergence += chances[row, lane] * (logs[row, lane] - scores[lane])
-        for lane in range(n_classes):
-            total += _exp(scores[lane] - top)
-        log_sum = top + math.log(total)
-        gaps[row] = cost * (log_sum + divergence)
-        objectives[row] = cost * (log_sum - scores[codes[row]]) + 0.5 * square
-        if not gaps[row] > negligible:
-            continue
-
-        stiffness = cost * (norms[row] + coupling)
-        for lane in range(n_classes):
-            before[lane] = chances[row, lane]
-            scores[lane] += stiffness * before[lane]
-        _best_distribution(logs[row], chances[row], scores, stiffness, ceilings)
-        for lane in range(n_classes):
-            change = cost * (before[lane] - chances[row, lane])
-            # A change that is subnormal in float32 would slow every multiplication by it.
-            lanes[lane] = change if abs(change) > 1e-20 * cost else 0.0
-            bias[lane] += coupling * change
-        for lane in range(0, wide, 24):
-            _scatter(folded, row, weights, lanes, lane, 24)
-        for lane in range(wide, width, 8):
-            _scatter(folded, row, weights, lanes, lane, 8)

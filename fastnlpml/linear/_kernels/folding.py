@@ -5,10 +5,12 @@ from numpy.typing import NDArray
 
 from fastnlpml._runtime.jit import kernel
 
+N_GROUPS, COLUMNS_PER_RUN = 16, 8  # runs of columns fill whole cache lines of weights
+
 
 @kernel
 def tally_columns(indices: NDArray, tallies: NDArray) -> None:
-    """Count each index in a uint8 array, stopping at 127 so that two tallies can be added."""
+    """Count each index in a uint8 array, stopping at 127."""
     for column in indices:
         tallies[column] += tallies[column] < 127
 
@@ -39,6 +41,35 @@ def fold_rows(
             norm += value * value
             dropped += value * value * np.float64(place == 0)
         stops[row], norms[row], private[row] = stop, norm, dropped
+
+
+@kernel
+def group_entries(folded: tuple, cuts: NDArray, first: int, last: int) -> None:
+    """Sort each of the rows first <= r < last, stably, by column // COLUMNS_PER_RUN % N_GROUPS.
+
+    Group g of row r then lies from cuts[r, g] to cuts[r, g + 1].
+    """
+    starts, stops, columns, values, _, _ = folded
+    longest = 0
+    for row in range(first, last):
+        longest = max(longest, stops[row] - starts[row])
+    old_columns, old_values = np.empty(longest, np.uint32), np.empty(longest, np.float32)
+    cursors = np.zeros(N_GROUPS, np.uint64)
+    for row in range(first, last):
+        start, size = np.uint64(starts[row]), np.uint64(stops[row] - starts[row])
+        for at in range(size):
+            old_columns[at], old_values[at] = columns[start + at], values[start + at]
+            cursors[np.uint64(old_columns[at] // COLUMNS_PER_RUN % N_GROUPS)] += np.uint64(1)
+        cuts[row, 0] = start
+        for group in range(N_GROUPS):
+            cuts[row, group + 1] = cuts[row, group] + np.int64(cursors[group])
+            cursors[group] = cuts[row, group]
+        for at in range(size):
+            own = np.uint64(old_columns[at] // COLUMNS_PER_RUN % N_GROUPS)
+            columns[cursors[own]], values[cursors[own]] = old_columns[at], old_values[at]
+            cursors[own] += np.uint64(1)
+        for group in range(N_GROUPS):
+            cursors[group] = 0
 
 
 @kernel

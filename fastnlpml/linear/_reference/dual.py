@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import expit, log_expit, log_softmax, wrightomega
+from scipy.special import expit, log_expit
 
 
 def _row(folded: tuple, row: int) -> tuple[NDArray, NDArray, float, float]:
@@ -14,15 +14,6 @@ def _row(folded: tuple, row: int) -> tuple[NDArray, NDArray, float, float]:
 
 def _best_log_odds(pull: float, stiffness: float) -> float:
     return brentq(lambda t: t + stiffness * expit(t) - pull, pull - stiffness - 1, pull + 1)
-
-
-def _best_logs(pulls: NDArray, stiffness: float) -> NDArray:
-    def logs(level: float) -> NDArray:
-        # log q + stiffness * q = pulls - level, and omega(z) solves w + log w = z.
-        return pulls - level - wrightomega(pulls - level + np.log(stiffness + 1e-300))
-
-    bracket = pulls.max() - stiffness - 1, pulls.max() + np.log(len(pulls)) + 1
-    return logs(brentq(lambda level: np.exp(logs(level)).sum() - 1, *bracket))
 
 
 def sweep_binary(
@@ -51,30 +42,3 @@ def sweep_binary(
             change = cost * (q - chances[row, 0])
             weights[columns, 0] += values * change
             bias += coupling * change
-
-
-def sweep_softmax(
-    folded: tuple,
-    codes: NDArray,
-    costs: NDArray,
-    state: tuple,
-    order: NDArray,
-    coupling: float,
-    negligible: float,
-) -> None:
-    weights, bias, logs, chances, gaps, objectives = state
-    for row in order:
-        columns, values, norm, private = _row(folded, row)
-        cost, q = costs[row], chances[row].copy()
-        duals = cost * (np.eye(len(bias))[codes[row]] - q)
-        products = values @ weights[columns, : len(bias)] + private * duals
-        log_p = log_softmax(products + bias)
-        gaps[row] = cost * q @ (logs[row] - log_p)
-        objectives[row] = -cost * log_p[codes[row]] + duals @ products / 2
-        if gaps[row] > negligible:
-            stiffness = cost * (norm + coupling)
-            logs[row] = _best_logs(log_p + stiffness * q, stiffness)
-            chances[row] = np.exp(logs[row])
-            changes = cost * (q - chances[row])
-            weights[columns, : len(bias)] += np.outer(values, changes)
-            bias += coupling * changes

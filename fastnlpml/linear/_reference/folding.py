@@ -28,6 +28,16 @@ def fold_rows(
         norms[row], private[row] = (own**2).sum(), (own[~shared] ** 2).sum()
 
 
+def group_entries(folded: tuple, cuts: NDArray, first: int, last: int) -> None:
+    starts, stops, columns, values, _, _ = folded
+    for row in range(first, last):
+        entries = slice(starts[row], stops[row])
+        groups = columns[entries] // 8 % 16
+        order = np.argsort(groups, kind="stable")
+        columns[entries], values[entries] = columns[entries][order], values[entries][order]
+        cuts[row] = starts[row] + np.searchsorted(groups[order], np.arange(17))
+
+
 def spread_shared(places: NDArray, shared: NDArray, weights: NDArray) -> None:
     weights[:] = shared[places, : weights.shape[1]]
 

@@ -17,6 +17,7 @@ from fastnlpml.linear._kernels import folding as kernels
 from fastnlpml.linear._kernels.dual import LOOKAHEAD
 
 _FREQUENT = 32
+_MAX_TALLIES = 64
 
 
 class FoldedRows(NamedTuple):
@@ -83,5 +84,6 @@ def _tallies(X: Rows) -> NDArray:
         kernels.tally_columns(X.indices[first:last], tallies)
         return tallies
 
-    half = max(ENTRIES_PER_BLOCK, -(-len(X.indices) // 2))
-    return sum(pool.map_ranges(tally, len(X.indices), half), np.zeros(X.n_columns, np.uint8))
+    # Each block has a tally per column, so it needs several entries per column to pay.
+    size = max(ENTRIES_PER_BLOCK, 8 * X.n_columns, -(-len(X.indices) // _MAX_TALLIES))
+    return sum(pool.map_ranges(tally, len(X.indices), size), np.zeros(X.n_columns, np.uint16))
