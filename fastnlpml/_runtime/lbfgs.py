@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from fastnlpml._runtime import pool
 from fastnlpml._runtime._kernels import lbfgs as kernels
 
-WEIGHTS_PER_BLOCK = 1 << 16
+WEIGHTS_PER_BLOCK = 1 << 15
 _SUFFICIENT_DECREASE = 1e-4
 _MAX_TRIALS = 40
 
