@@ -37,6 +37,8 @@ class Tags(NamedTuple):
 def as_list(sentence: Any, name: str, unit: str) -> list:
     if isinstance(sentence, str | bytes | Mapping | Set) or not isinstance(sentence, Iterable):
         raise TypeError(f"{name} is {sentence!r:.60}, where a sentence's list of {unit} belongs.")
+    if hasattr(sentence, "to_pylist"):  # an Arrow column, whose items are not Python's
+        return sentence.to_pylist()
     return sentence.tolist() if isinstance(sentence, np.ndarray) else list(sentence)
 
 

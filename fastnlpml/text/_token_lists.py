@@ -30,6 +30,8 @@ def read_corpus(texts: Any, tokenizer: str | None, lowercase: bool, progress: bo
 
 def holds_token_lists(texts: Any) -> tuple[bool, Any]:
     """Whether the first item is a list, and the texts with that item still in them."""
+    if _is_list_column(texts):
+        return True, texts.to_pylist() if hasattr(texts, "to_pylist") else texts.to_list()
     if isinstance(texts, Iterator):
         head = list(islice(texts, 1))
         texts = chain(head, texts)
@@ -37,6 +39,16 @@ def holds_token_lists(texts: Any) -> tuple[bool, Any]:
         is_collection = isinstance(texts, Iterable) and not isinstance(texts, str | bytes | Mapping)
         head = list(islice(texts, 1)) if is_collection else []
     return bool(head) and isinstance(head[0], _LISTS), texts
+
+
+def _is_list_column(texts: Any) -> bool:
+    """Whether this is an Arrow or Polars column of lists, whose rows are not Python's lists."""
+    library = type(texts).__module__.partition(".")[0]
+    if library == "pyarrow":
+        return hasattr(getattr(texts, "type", None), "value_field") and len(texts) > 0
+    return (
+        library == "polars" and hasattr(getattr(texts, "dtype", None), "inner") and len(texts) > 0
+    )
 
 
 def _from_token_lists(rows: Iterator[Any], lowercase: bool) -> Corpus:
