@@ -168,7 +168,7 @@ class _Ascent:
         if self._batching:
             self._batching.note_gap(self.state.gaps.sum())
         if self._coupling:
-            masses, curvature = sum(self._on_blocks(self._moments))
+            masses, curvature = np.sum(self._on_blocks(self._moments), axis=0)
             self._imbalance, self._curvature = self._class_costs - masses, curvature + 1e-300
 
     def _moments(self, rows: slice) -> NDArray:
