@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from fastnlpml._runtime.checks import check_integer, check_number
+from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml._runtime.random import sampling_seed
 from fastnlpml._runtime.saving import Record
@@ -65,15 +66,18 @@ class HMMTagger(Tagger):
         self.smoothing = smoothing
         self.max_suffix = max_suffix
 
-    def fit(self, sentences: Any, tags: Any) -> Self:
+    def fit(self, sentences: Any, tags: Any, *, progress: bool = False) -> Self:
         """Learn from sentences and a list of tags for each. A tag of None is not counted."""
         smoothing = check_number(self.smoothing, "smoothing", 1e-12, 1e12)
         max_suffix = check_integer(self.max_suffix, "max_suffix", 0, MAX_SUFFIX)
-        sentences = Sentences.of(sentences, "sentences")
-        classes, codes = training_codes(tags, sentences.offsets, MAX_STATES)
-        (text, spans), tagged = sentences.column(0), np.flatnonzero(codes != OPEN)
-        words, tags = Spans(text, spans.take(tagged, 0)), codes[tagged]
-        lexicon = learn_lexicon(words, tags, len(classes), max_suffix)
+        with progress_bar(progress, "Counting", 2) as advance:
+            sentences = Sentences.of(sentences, "sentences")
+            classes, codes = training_codes(tags, sentences.offsets, MAX_STATES)
+            (text, spans), tagged = sentences.column(0), np.flatnonzero(codes != OPEN)
+            words, tags = Spans(text, spans.take(tagged, 0)), codes[tagged]
+            advance(1)
+            lexicon = learn_lexicon(words, tags, len(classes), max_suffix)
+            advance(1)
         totals = np.bincount(tags, minlength=len(classes))
         moves = _smoothed_moves(codes, sentences.offsets, totals, smoothing)
         self._model, self._decoder = TagModel(classes, totals / len(tags), moves, lexicon), None
