@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastnlpml._runtime.pool import map_blocks, ranges_by_size
+from fastnlpml._runtime.pool import check_interrupt, map_blocks, ranges_by_size
 
+_VALUES_PER_STEP = 1 << 18
 _ENTRIES_PER_BLOCK = 1 << 20
 
 
@@ -39,7 +40,13 @@ def take_rows(values: np.ndarray, offsets: np.ndarray, rows: Any) -> tuple[np.nd
     starts = offsets[:-1][rows]
     lengths = offsets[1:][rows] - starts
     taken = offsets_from(lengths)
-    return values[np.repeat(starts - taken[:-1], lengths) + np.arange(taken[-1])], taken
+    shifts, out = starts - taken[:-1], np.empty((taken[-1], *values.shape[1:]), values.dtype)
+    for first, last in ranges_by_size(taken, _VALUES_PER_STEP):
+        check_interrupt()
+        low, high = taken[first], taken[last]
+        places = np.repeat(shifts[first:last], lengths[first:last]) + np.arange(low, high)
+        out[low:high] = values[places]
+    return out, taken
 
 
 def with_room(array: np.ndarray, size: int) -> np.ndarray:

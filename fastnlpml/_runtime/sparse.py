@@ -3,6 +3,7 @@
 The functions here trust a `Rows`: one made from a user's matrix comes from `matrix.check_matrix`.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastnlpml._runtime import pool
 from fastnlpml._runtime._kernels import sparse as kernels
 
 ENTRIES_PER_BLOCK = 1 << 17
+_ENTRIES_PER_STEP = 1 << 20
 MAX_COLUMN_BLOCKS = 8
 
 
@@ -76,6 +78,14 @@ def _column_blocks(rows: Rows) -> list[tuple[int, int]]:
     return row_blocks(rows, max(ENTRIES_PER_BLOCK, 4 * rows.n_columns, share))
 
 
+def _steps(rows: Rows, block: tuple[int, int], width: int = 1) -> Iterator[tuple[int, int]]:
+    """A block that grows with the matrix, in parts between which Ctrl-C is seen."""
+    start, size = block[0], 1 + _ENTRIES_PER_STEP // (1 + width // 8)
+    for first, last in pool.ranges_by_size(rows.indptr[start : block[1] + 1], size):
+        pool.check_interrupt()
+        yield start + first, start + last
+
+
 def product(X: Matrix, weights: NDArray, bias: NDArray | None = None) -> NDArray:
     """X @ weights + bias in float64, where zero times an infinite weight is zero.
 
@@ -116,7 +126,8 @@ def transposed_product(X: Matrix, factors: NDArray) -> NDArray:
 
     def block_sums(block: tuple[int, int]) -> NDArray:
         sums = np.zeros((X.n_columns, factors.shape[1]))
-        kernels.add_column_sums(X.indptr, X.indices, X.data, factors, sums, *block)
+        for step in _steps(X, block, factors.shape[1]):
+            kernels.add_column_sums(X.indptr, X.indices, X.data, factors, sums, *step)
         return sums
 
     total, *others = pool.map_blocks(block_sums, _column_blocks(X))
@@ -131,8 +142,9 @@ def transpose(rows: Rows) -> Rows:
     counts = np.zeros((len(blocks), rows.n_columns), np.int64)
 
     def count(block: int) -> None:
-        first, last = blocks[block]
-        kernels.count_columns(rows.indices[rows.indptr[first] : rows.indptr[last]], counts[block])
+        for first, last in _steps(rows, blocks[block]):
+            columns = rows.indices[rows.indptr[first] : rows.indptr[last]]
+            kernels.count_columns(columns, counts[block])
 
     pool.map_blocks(count, range(len(blocks)))
     indptr = np.concatenate([[0], np.cumsum(counts.sum(axis=0))])
@@ -142,7 +154,8 @@ def transpose(rows: Rows) -> Rows:
 
     def scatter(block: int) -> None:
         arrays = (rows.indptr, rows.indices, rows.data, cursors[block], indices, data)
-        kernels.scatter_columns(*arrays, *blocks[block])
+        for step in _steps(rows, blocks[block]):
+            kernels.scatter_columns(*arrays, *step)
 
     pool.map_blocks(scatter, range(len(blocks)))
     return Rows.of(indptr, indices, data, rows.shape[0])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import digamma
 
-from fastnlpml._runtime.pool import map_blocks, ranges_by_size
+from fastnlpml._runtime.pool import map_blocks, map_ranges, ranges_by_size
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.align._bitext import Block
 from fastnlpml.align._codes import FLOOR, SOURCE, TARGET
@@ -16,6 +16,13 @@ MAX_WORD_PAIRS = 2**31 - 1
 _ENTRIES_PER_BLOCK = 1 << 18
 _CELLS_PER_PRODUCT = 1 << 20
 _LEAST_COUNT = 1e-4  # a fitted model forgets the word pairs that are linked less often
+
+
+def _filled(n_links: int, value: int, dtype: type) -> np.ndarray:
+    """Written in blocks, since the first touch of gigabytes takes seconds."""
+    links: np.ndarray = np.empty((n_links, 2), dtype)
+    map_ranges(lambda first, last: links[first:last].fill(value), n_links, _ENTRIES_PER_BLOCK)
+    return links
 
 
 class Counts(NamedTuple):
@@ -77,10 +84,12 @@ class Table(NamedTuple):
         return cells
 
     def zero_counts(self) -> Counts:
-        return Counts(np.zeros((len(self.partners), 2)), tuple(map(np.zeros, self.n_words)))
+        return Counts(
+            _filled(len(self.partners), 0, np.float64), tuple(map(np.zeros, self.n_words))
+        )
 
     def uniform_weights(self) -> Weights:
-        links = np.ones((len(self.partners) + 1, 2), np.float32)
+        links = _filled(len(self.partners) + 1, 1, np.float32)
         return Weights(links, tuple(np.ones(n + 1) for n in self.n_words))
 
     def weights(self, counts: Counts, prior: float) -> Weights:
@@ -108,6 +117,11 @@ class Table(NamedTuple):
         return Weights(links, nulls)
 
     def pruned(self, counts: Counts) -> tuple["Table", Counts]:
-        kept = np.flatnonzero(np.maximum(*counts.links.T) >= _LEAST_COUNT)
-        table = Table(np.searchsorted(kept, self.starts), self.partners[kept], self.n_words)
-        return table, Counts(counts.links[kept], counts.nulls)
+        def keep(first: int, last: int) -> tuple[np.ndarray, ...]:
+            kept = first + np.flatnonzero(np.maximum(*counts.links[first:last].T) >= _LEAST_COUNT)
+            return kept, self.partners[kept], counts.links[kept]
+
+        parts = map_ranges(keep, max(len(self.partners), 1), _ENTRIES_PER_BLOCK)
+        kept, partners, links = map(np.concatenate, zip(*parts, strict=True))
+        table = Table(np.searchsorted(kept, self.starts), partners, self.n_words)
+        return table, Counts(links, counts.nulls)

@@ -101,13 +101,13 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, Saveable, BaseEst
         scores = np.zeros(present.shape)
         with progress_bar(check_flag(progress, "progress"), "Fitting", n_folds + 1) as advance:
             for held in np.array_split(used, n_folds):
-                kept = np.setdiff1d(used, held)
+                kept = np.sort(np.setdiff1d(used, held, assume_unique=True))
                 scores[held] = fitted(data[kept], kept).decision_function(data[held])
             estimator = fitted(X, slice(None))
         if not np.isfinite(scores).all():
             raise ValueError(f"{template!r} gave a score that is not finite. Try LinearSVC().")
-        self.estimator_, self.classes_ = estimator, labels.classes
         self.thresholds_ = choose_thresholds(scores, present, weights)
+        self.estimator_, self.classes_ = estimator, labels.classes
         remember_features(self, X, n_features)
         return self
 

@@ -29,7 +29,7 @@ class Penalty(NamedTuple):
         # The best constant is the median of the weights and of the K + 1 points at which the
         # derivative would vanish, were 0, 1, ..., K of the weights below it.
         out, width = weights.copy(), weights.shape[1]
-        used = np.unique(np.flatnonzero(weights.ravel() != 0) // width)
+        used = np.unique(np.flatnonzero(weights.ravel() != 0) // width, return_counts=True)[0]
         rows, balance = weights[used], np.arange(width, -width - 1, -2) / width
         if self.l2:
             roots = rows.mean(axis=1, keepdims=True) + balance * self.l1 / self.l2

@@ -109,7 +109,7 @@ class GrowingTrie:
         """Give each row's first ``length`` words a node. Returns the old places of the new ones."""
         level, ngrams = self._levels[length - 1], ngrams[self._find(ngrams, length) < 0]
         parents = self._find(ngrams, length - 1).astype(np.int64)
-        keys = np.unique(parents << 32 | ngrams[:, length - 1])
+        keys = np.unique(parents << 32 | ngrams[:, length - 1], return_counts=True)[0]  # by sorting
         gaps = level.keys(0, len(level.firsts) - 1).searchsorted(keys)
         level.words = np.insert(level.words, gaps, keys.astype(np.uint32))
         level.logs = np.insert(level.logs, gaps, (np.nan, 0), axis=0)

@@ -8,6 +8,9 @@ from scipy import sparse
 
 from fastnlpml._runtime.checks import check_same_length
 from fastnlpml._runtime.matrix import check_rows
+from fastnlpml._runtime.pool import map_ranges
+
+_PER_BLOCK = 1 << 17
 
 
 def as_items(column: Any, name: str) -> Any:
@@ -46,8 +49,10 @@ def number_array(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if values.dtype.kind in "iu" and values.min() >= 0 and values.max() < 8 * len(values):
         present = np.bincount(values.astype(np.int64, copy=False)) > 0
         return np.flatnonzero(present), (present.cumsum() - 1)[values]
-    found = np.unique(values)
-    return found, np.searchsorted(found, values)
+    # Asked for counts, NumPy sorts. Its hash table takes seconds for millions of distinct values.
+    found = np.unique(values, return_counts=True)[0]
+    codes = map_ranges(lambda a, b: found.searchsorted(values[a:b]), len(values), _PER_BLOCK)
+    return found, np.concatenate(codes)
 
 
 def number_values(values: Any, place: Callable[[int], str]) -> tuple[list, np.ndarray]:

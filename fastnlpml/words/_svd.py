@@ -28,13 +28,16 @@ def left_singular_vectors(
         vectors, values, _ = linalg.svd(X.to_scipy().toarray().astype(np.float64))
         return vectors[:, :k].astype(np.float32), values[:k]
     transposed, shift = transpose(X), 0.0
-    basis = rng.random((n, width), np.float32) - np.float32(0.5)
+    basis = np.empty((n, width), np.float32)
+    for rows in _steps(n):
+        basis[rows] = rng.random(basis[rows].shape, np.float32) - np.float32(0.5)
     with progress_bar(progress, "Factorising", n_iter) as advance:
         for step in range(n_iter):
             # X·Xᵀ - shift·I has the same vectors. While the shift is at most half the least wanted
             # eigenvalue, it keeps their order and shrinks the others faster.
             image = _product(X, _product(transposed, basis))
-            image -= np.float32(shift) * basis
+            for rows in _steps(n):
+                image[rows] -= np.float32(shift) * basis[rows]
             rotation, values = _right_singular_vectors(image)
             scales = np.divide(1, values, out=np.zeros(width), where=values > 0)
             basis = _rotated(image, rotation * scales)
@@ -43,6 +46,10 @@ def left_singular_vectors(
             advance(1)
     rotation, values = _right_singular_vectors(_product(transposed, basis))
     return _rotated(basis, rotation[:, :k]), values[:k]
+
+
+def _steps(n_rows: int) -> list[slice]:
+    return [slice(first, first + _ROWS_PER_STEP) for first in range(0, n_rows, _ROWS_PER_STEP)]
 
 
 def _product(X: Rows, dense: np.ndarray) -> np.ndarray:
@@ -63,8 +70,8 @@ def _product(X: Rows, dense: np.ndarray) -> np.ndarray:
 
 def _right_singular_vectors(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     gram = np.zeros((tall.shape[1],) * 2)
-    for first in range(0, len(tall), _ROWS_PER_STEP):
-        part = tall[first : first + _ROWS_PER_STEP].astype(np.float64)
+    for rows in _steps(len(tall)):
+        part = tall[rows].astype(np.float64)
         gram += part.T @ part
     squares, vectors = linalg.eigh(gram, driver="evd")
     squares[squares < _NEGLIGIBLE**2 * squares[-1]] = 0
@@ -74,7 +81,6 @@ def _right_singular_vectors(tall: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _rotated(tall: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     out = np.empty((len(tall), rotation.shape[1]), np.float32)
     rotation = rotation.astype(np.float32)
-    for first in range(0, len(tall), _ROWS_PER_STEP):
-        rows = slice(first, first + _ROWS_PER_STEP)
+    for rows in _steps(len(tall)):
         np.matmul(tall[rows], rotation, out=out[rows])
     return out

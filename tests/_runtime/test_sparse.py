@@ -35,6 +35,14 @@ def test_transpose_equals_scipys():
         assert_array_equal(columns.data, expected.data)
 
 
+def test_steps_within_a_block_change_no_bit(monkeypatch):
+    factors = np.sin(np.arange(9000.0)).reshape(3000, 3)
+    whole = [*transpose(ROWS), transposed_product(ROWS, factors)]
+    monkeypatch.setattr("fastnlpml._runtime.sparse._ENTRIES_PER_STEP", 10_000)
+    stepped = [*transpose(ROWS), transposed_product(ROWS, factors)]
+    assert all(map(np.array_equal, whole, stepped))
+
+
 def test_an_absent_feature_ignores_an_infinite_weight():
     dense, weights = np.array([[0.0, 2], [1, 1]]), np.array([[-np.inf, 1], [3, 4]])
     for matrix in (dense, Rows.from_dense(dense)):
