@@ -5,6 +5,7 @@ import math
 import mmap
 import os
 import zlib
+from io import BufferedReader
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ DTYPES = {
     **{f"F{8 * n}": np.dtype(f"<f{n}") for n in (2, 4, 8)},
 }
 _CHUNK = 1 << 22
+_CAN_REPLACE_A_MAPPED_FILE = os.name != "nt"
 _CHECKSUM_KEY, _BLANK = b'"checksum":"', "0" * 8
 
 
@@ -52,7 +54,7 @@ def read_model_file(path: Any, verify: bool) -> tuple[Any, dict[str, np.ndarray]
     with open(os.path.expanduser(path), "rb") as file:
         if os.fstat(file.fileno()).st_size < 10:
             raise ValueError("it is too short to be a model file")
-        content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+        content = _private_view(file)
     end = _header_end(content)
     header = json.loads(content[8:end])
     metadata = header.pop("__metadata__", {})
@@ -67,6 +69,15 @@ def read_model_file(path: Any, verify: bool) -> tuple[Any, dict[str, np.ndarray]
     if verify and _checksum(content, end)[1] != metadata["checksum"]:
         raise ValueError("it is damaged: its checksum does not match its content")
     return json.loads(metadata["model"]), arrays
+
+
+def _private_view(file: BufferedReader) -> mmap.mmap:
+    if _CAN_REPLACE_A_MAPPED_FILE:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
+    content = mmap.mmap(-1, os.fstat(file.fileno()).st_size)
+    for first in range(0, len(content), _CHUNK):
+        file.readinto(memoryview(content)[first : first + _CHUNK])
+    return content
 
 
 def _header_end(content: mmap.mmap) -> int:

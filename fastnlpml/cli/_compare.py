@@ -110,8 +110,6 @@ def _names(paths: list[str]) -> list[str]:
     >>> _names(["runs/a/out.txt", "runs/b/out.txt", "runs/a/out.txt"])
     ['a/out.txt', 'b/out.txt', 'a/out.txt (3)']
     """
-    folder = paths[0][: paths[0].rfind(os.sep) + 1]
-    while not all(path.startswith(folder) for path in paths):
-        folder = folder[: folder.rfind(os.sep, 0, -1) + 1]
-    shared = len(folder)
+    ends = [at + 1 for at, mark in enumerate(paths[0]) if mark in (os.sep, os.altsep)]
+    shared = max((n for n in ends if len({path[:n] for path in paths}) == 1), default=0)
     return [path[shared:] + f" ({at + 1})" * (path in paths[:at]) for at, path in enumerate(paths)]

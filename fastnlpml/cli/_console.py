@@ -1,5 +1,6 @@
 """Terminal output in which text stays text."""
 
+import errno
 import json
 import os
 import re
@@ -56,6 +57,7 @@ def write_lines(lines: list[str]) -> None:
     except OSError as error:
         # Python flushes once more as it exits, and would report the same failure.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        # Windows reports a closed pipe as an invalid argument.
+        if isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL:
             raise typer.Exit from None
         raise OSError(f"Cannot write to standard output: {error.strerror}.") from None

@@ -57,7 +57,7 @@ def test_results_equal_one_machines_though_workers_die(tmp_path, monkeypatch):
                 with suppress(FileExistsError):
                     with record.open("x") as file:
                         file.write(str(os.getpid()))
-                    os.kill(os.getpid(), signal.SIGKILL)
+                    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
                 return function(*arguments)
 
             return combined(die_once if next(passes) == 6 else function, partitions, combine)
