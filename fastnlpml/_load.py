@@ -79,6 +79,7 @@ def load(path: str | os.PathLike[str], *, verify: bool = True) -> Any:
         model = Decoder(arrays, _build).decode(document)
         if not isinstance(model, Saveable):
             raise ValueError("it holds no model")
+        model._check_can_save()  # only a part of a model is ever saved unfitted
     except (
         ValueError,
         TypeError,
