@@ -140,7 +140,9 @@ class GaussianNB(NaiveBayes):
 
     def _restore(self, state: Record) -> None:
         super()._restore(state)
-        self._tables("class_prior_", "theta_", "var_")
+        _, means, _ = self._tables("class_prior_", "theta_", "var_")
+        state.require(np.shape(self._overall) == (3, means.shape[-1]), "has a bad _overall")
+        state.require(np.asarray(self._overall).dtype.kind == "f", "has a bad _overall")
 
     def _precision(self) -> type:
         return np.float32 if np.asarray(self.theta_).dtype == np.float32 else np.float64
