@@ -139,6 +139,7 @@ class HierarchicalClassifier(MetaEstimatorMixin, ClassifierMixin, Saveable, Base
         classes, estimators = state.array("classes", None, None), state.value("estimators", list)
         columns = state.array("columns", np.int64, len(estimators), len(classes))
         state.require(columns.size, "has no levels or no classes")
+        state.require(isinstance(self.estimator, ClassifierMixin), "has no classifier to copy")
         for own, places in zip(estimators, columns, strict=True):
             state.require(isinstance(own, ClassifierMixin), "has a level that is no classifier")
             fits = 0 <= places.min() <= places.max() < len(own.classes_)
