@@ -123,7 +123,9 @@ class HMMTagger(Tagger):
             state.array("moves", np.float64, n + 1, n + 1),
         )
         state.require((frequencies > 0).all() and (moves.ravel()[:-1] > 0).all(), "has bad chances")
+        state.require(moves.max() <= 1 and np.allclose(moves.sum(axis=1), 1), "has bad chances")
         lexicon = read_lexicon(state.record("lexicon"), n, MAX_SUFFIX)
+        state.require(len(np.unique(lexicon.words.tags)) == n, "has a tag without a word")
         self._model = TagModel(classes, frequencies, moves, lexicon)
 
     def _fitted(self) -> TagModel:
