@@ -86,7 +86,8 @@ def read_lexicon(record: Record, n_tags: int, longest_suffix: int) -> Lexicon:
             part.array("tags", np.int64, None, below=n_tags),
         )
         values = part.array("counts", np.float64, len(tags))
-        part.require((values > 0).all(), "has counts that are not positive")
+        are_counts = (values >= 1) & (values < 2**48) & (values % 1 == 0)
+        part.require(are_counts.all(), "has counts that are not positive whole numbers")
         return TagCounts(strings, part.offsets("offsets", strings.size, len(tags)), tags, values)
 
     parts = (counts(record.record(name)) for name in _LEXICON_PARTS)
