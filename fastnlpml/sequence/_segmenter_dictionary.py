@@ -14,7 +14,8 @@ MAX_WORD_LENGTH = 256  # characters; a table of prefixes grows with the square o
 
 
 def listed_words(user_words: Any) -> list[Any]:
-    if isinstance(user_words, str | bytes) or not isinstance(user_words, Collection):
+    is_one = isinstance(user_words, str | bytes) or getattr(user_words, "ndim", 1) == 0
+    if is_one or not isinstance(user_words, Collection):
         raise TypeError(
             f"user_words must be a list or set of words, not a {type(user_words).__name__}. "
             "For a file with a word a line, pass path.read_text().splitlines()."
