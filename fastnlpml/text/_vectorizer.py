@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -100,7 +100,7 @@ class Vectorizer(Saveable, BaseEstimator):
         if words is None or isinstance(words, str):
             chosen = check_choice(words, "stop_words, if not a list,", ("english", None))
             return sklearn_text.ENGLISH_STOP_WORDS if chosen else None
-        if not isinstance(words, Iterable) or iter(words) is words:
+        if not np.iterable(words) or iter(words) is words:
             raise ValueError(f"stop_words must be a list, 'english' or None; got {words!r}.")
         if not all(isinstance(word, str) for word in words):
             raise TypeError("stop_words must hold only strings.")
