@@ -167,7 +167,13 @@ class Vectorizer(Saveable, BaseEstimator):
             raise ValueError(f"ngram_range must be (min_n, max_n); got {self.ngram_range!r}.")
         min_n = check_integer(self.ngram_range[0], "The lower boundary of ngram_range", 1)
         check_integer(self.ngram_range[1], "The upper boundary of ngram_range", min_n)
-        if np.dtype(self.dtype).kind not in "biuf" or np.dtype(self.dtype) == np.float16:
+        if not isinstance(self.token_pattern, str | re.Pattern | None):
+            raise TypeError(f"token_pattern must be a string or None; got {self.token_pattern!r}.")
+        try:
+            dtype = np.dtype(self.dtype)
+        except (TypeError, ValueError):
+            dtype = np.dtype(object)
+        if dtype.kind not in "biuf" or dtype == np.float16:
             raise ValueError(f"dtype must be a type of number that SciPy has; got {self.dtype!r}.")
 
     def _differences(self, other: Any) -> list[str]:
