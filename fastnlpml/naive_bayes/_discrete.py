@@ -115,7 +115,10 @@ class DiscreteNaiveBayes(NaiveBayes):
         if np.ndim(self.alpha) == 0:
             alpha = np.full(n_features, check_number(self.alpha, "alpha", 0))
         else:
-            alpha = np.array(self.alpha, np.float64)
+            try:
+                alpha = np.array(self.alpha, np.float64)
+            except (TypeError, ValueError):
+                raise ValueError(f"alpha must hold numbers; got {self.alpha!r:.80}.") from None
             if alpha.shape != (n_features,):
                 raise ValueError(
                     "When alpha is an array, it needs a value per feature. Its shape is "
