@@ -120,5 +120,16 @@ def test_the_public_names_are_those_of_the_listing():
     assert listing().splitlines() == LISTING.read_text(encoding="utf-8").splitlines()
 
 
+def test_a_module_shows_only_what_it_exports():
+    for module in public_modules():
+        shown = {name for name in dir(module) if not name.startswith("_")}
+        assert shown == set(getattr(module, "__all__", ())), module.__name__
+
+
+def test_each_name_has_one_import_path():
+    exported = [getattr(module, name) for module in public_modules() for name in module.__all__]
+    assert len({id(value) for value in exported}) == len(exported)
+
+
 if __name__ == "__main__":
     LISTING.write_text(listing(), encoding="utf-8")

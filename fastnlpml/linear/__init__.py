@@ -1,12 +1,12 @@
 """Linear models that share scikit-learn's parameters and objectives, and pick their own solvers."""
 
-from fastnlpml.linear.logistic import LogisticRegression
-from fastnlpml.linear.nbsvm import NBSVM
-from fastnlpml.linear.ranker import PairwiseRanker
-from fastnlpml.linear.ridge import Ridge
-from fastnlpml.linear.sgd_classifier import SGDClassifier
-from fastnlpml.linear.sgd_regressor import SGDRegressor
-from fastnlpml.linear.svm import LinearSVC
+from fastnlpml.linear._logistic import LogisticRegression
+from fastnlpml.linear._nbsvm import NBSVM
+from fastnlpml.linear._ranker import PairwiseRanker
+from fastnlpml.linear._ridge import Ridge
+from fastnlpml.linear._sgd_classifier import SGDClassifier
+from fastnlpml.linear._sgd_regressor import SGDRegressor
+from fastnlpml.linear._svm import LinearSVC
 
 __all__ = [
     "NBSVM",

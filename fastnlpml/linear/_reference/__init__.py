@@ -1,0 +1,1 @@
+"""The linear models' kernels in plain NumPy, for the tests to compare with."""

@@ -1,0 +1,1 @@
+"""The solvers, which run the kernels until a problem is solved."""
