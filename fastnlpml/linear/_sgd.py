@@ -15,26 +15,36 @@ from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import fitting_seed
 from fastnlpml._runtime.saving import Record, Saveable
 from fastnlpml._runtime.sparse import Matrix, Rows
-from fastnlpml.linear._kernels import sgd as kernels
+from fastnlpml.linear._sgd_codes import (
+    CAPPED_AGGRESSIVE,
+    CONSTANT,
+    DAMPED_AGGRESSIVE,
+    HUBER,
+    INVERSE_POWER,
+    OPTIMAL,
+    SQUARED,
+    SQUARED_TUBE,
+    TUBE,
+)
 from fastnlpml.linear._solvers import shuffling
 from fastnlpml.linear._solvers.sgd import Descent, Goals, Model, Position, Rule
 
 # A loss's name, its kernel, and its knee: None stands for the parameter epsilon.
 Losses = dict[str, tuple[int, float | None]]
 REGRESSION_LOSSES: Losses = {
-    "squared_error": (kernels.SQUARED, 0.0),
-    "absolute_error": (kernels.TUBE, 0.0),
-    "huber": (kernels.HUBER, None),
-    "epsilon_insensitive": (kernels.TUBE, None),
-    "squared_epsilon_insensitive": (kernels.SQUARED_TUBE, None),
+    "squared_error": (SQUARED, 0.0),
+    "absolute_error": (TUBE, 0.0),
+    "huber": (HUBER, None),
+    "epsilon_insensitive": (TUBE, None),
+    "squared_epsilon_insensitive": (SQUARED_TUBE, None),
 }
 _SCHEDULES = {
-    "constant": kernels.CONSTANT,
-    "adaptive": kernels.CONSTANT,
-    "optimal": kernels.OPTIMAL,
-    "invscaling": kernels.INVERSE_POWER,
-    "pa1": kernels.CAPPED_AGGRESSIVE,
-    "pa2": kernels.DAMPED_AGGRESSIVE,
+    "constant": CONSTANT,
+    "adaptive": CONSTANT,
+    "optimal": OPTIMAL,
+    "invscaling": INVERSE_POWER,
+    "pa1": CAPPED_AGGRESSIVE,
+    "pa2": DAMPED_AGGRESSIVE,
 }
 _SPARSE_BIAS_RATE = 0.01  # every row moves the intercept, and few rows move a sparse feature
 _ADAPTIVE_CUT, _SLOWEST_ADAPTIVE_RATE = 5, 1e-6
@@ -70,13 +80,13 @@ class StochasticGradient(Saveable):
             given = check_number(self.l1_ratio, "l1_ratio", 0, 1)
             ratio = given if penalty == "elasticnet" else ratio
         schedule = _SCHEDULES[check_choice(self.learning_rate, "learning_rate", _SCHEDULES)]
-        if schedule >= kernels.CAPPED_AGGRESSIVE and self.loss != self._aggressive_loss:
+        if schedule >= CAPPED_AGGRESSIVE and self.loss != self._aggressive_loss:
             raise ValueError(
                 f"learning_rate={self.learning_rate!r} only works with "
                 f"loss={self._aggressive_loss!r}; got loss={self.loss!r}."
             )
         rate = check_number(self.eta0, "eta0", 0, strict=True)
-        if schedule == kernels.OPTIMAL:
+        if schedule == OPTIMAL:
             if not alpha:
                 raise ValueError(
                     'alpha must be above 0 with learning_rate="optimal", whose steps are about '

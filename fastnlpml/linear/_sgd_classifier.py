@@ -15,9 +15,9 @@ from fastnlpml._runtime.linear_form import LinearForm
 from fastnlpml._runtime.matrix import check_matrix, remember_features
 from fastnlpml._runtime.scores import softmax
 from fastnlpml.linear._classifier import LinearClassifier
-from fastnlpml.linear._kernels import sgd as kernels
 from fastnlpml.linear._kernels.row_lanes import LANES
 from fastnlpml.linear._sgd import REGRESSION_LOSSES, Losses, StochasticGradient
+from fastnlpml.linear._sgd_codes import HINGE, LOG, MODIFIED_HUBER, SQUARED_HINGE
 from fastnlpml.linear._solvers.sgd import Goals, Model
 
 
@@ -112,11 +112,11 @@ class SGDClassifier(StochasticGradient, LinearClassifier):
     """
 
     _losses: ClassVar[Losses] = {
-        "hinge": (kernels.HINGE, 1.0),
-        "log_loss": (kernels.LOG, 0.0),
-        "modified_huber": (kernels.MODIFIED_HUBER, 1.0),
-        "squared_hinge": (kernels.SQUARED_HINGE, 1.0),
-        "perceptron": (kernels.HINGE, 0.0),
+        "hinge": (HINGE, 1.0),
+        "log_loss": (LOG, 0.0),
+        "modified_huber": (MODIFIED_HUBER, 1.0),
+        "squared_hinge": (SQUARED_HINGE, 1.0),
+        "perceptron": (HINGE, 0.0),
         **REGRESSION_LOSSES,
     }
     _aggressive_loss = "hinge"

@@ -16,11 +16,24 @@ from fastnlpml._runtime import vector
 from fastnlpml._runtime.jit import inline, kernel
 from fastnlpml._runtime.machine import prefetch
 from fastnlpml.linear._kernels.row_lanes import LANES, add_row, row_times, span
+from fastnlpml.linear._sgd_codes import (
+    CAPPED_AGGRESSIVE,
+    DAMPED_AGGRESSIVE,
+    HINGE,
+    HUBER,
+    INVERSE_POWER,
+    LAG,
+    LOG,
+    MODIFIED_HUBER,
+    OPTIMAL,
+    OWED,
+    SCALE,
+    SQUARED,
+    STEEPEST,
+    STEP,
+    TUBE,
+)
 
-HINGE, SQUARED_HINGE, MODIFIED_HUBER, LOG, SQUARED, HUBER, TUBE, SQUARED_TUBE = range(8)
-CONSTANT, OPTIMAL, INVERSE_POWER, CAPPED_AGGRESSIVE, DAMPED_AGGRESSIVE = range(5)
-STEP, SCALE, LAG, OWED = range(4)  # the places in `clock`
-STEEPEST = 1e12
 SMALLEST_SCALE = 1e-6  # the sum of the iterates loses as many digits as the scale has fallen
 
 

@@ -6,25 +6,43 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, huber
 
-from fastnlpml.linear._kernels import sgd as names
 from fastnlpml.linear._reference.ridge import as_matrix
+from fastnlpml.linear._sgd_codes import (
+    CAPPED_AGGRESSIVE,
+    DAMPED_AGGRESSIVE,
+    HINGE,
+    HUBER,
+    INVERSE_POWER,
+    LAG,
+    LOG,
+    MODIFIED_HUBER,
+    OPTIMAL,
+    OWED,
+    SCALE,
+    SQUARED,
+    SQUARED_HINGE,
+    SQUARED_TUBE,
+    STEEPEST,
+    STEP,
+    TUBE,
+)
 
 
 def loss_and_slope(loss: int, knee: float, target: Any, score: Any) -> tuple[Any, Any]:
     margin, error = target * score, score - target
     short, excess = np.maximum(knee - margin, 0), np.maximum(abs(error) - knee, 0)
     return {
-        names.HINGE: (short, -target * (margin <= knee)),
-        names.SQUARED_HINGE: (short**2, -2 * target * short),
-        names.MODIFIED_HUBER: (
+        HINGE: (short, -target * (margin <= knee)),
+        SQUARED_HINGE: (short**2, -2 * target * short),
+        MODIFIED_HUBER: (
             np.where(margin < -1, -4 * margin, short**2),
             -2 * target * np.minimum(short, 2),
         ),
-        names.LOG: (np.logaddexp(0, -margin), -target * expit(-margin)),
-        names.SQUARED: (error**2 / 2, error),
-        names.HUBER: (huber(knee, error), np.clip(error, -knee, knee)),
-        names.TUBE: (excess, np.sign(error) * (excess > 0)),
-        names.SQUARED_TUBE: (excess**2, 2 * np.sign(error) * excess),
+        LOG: (np.logaddexp(0, -margin), -target * expit(-margin)),
+        SQUARED: (error**2 / 2, error),
+        HUBER: (huber(knee, error), np.clip(error, -knee, knee)),
+        TUBE: (excess, np.sign(error) * (excess > 0)),
+        SQUARED_TUBE: (excess**2, 2 * np.sign(error) * excess),
     }[loss]
 
 
@@ -37,13 +55,13 @@ def _pay(weights: NDArray, paid: NDArray, owed: float, places: Any) -> None:
 def settle(state: tuple, norms: NDArray) -> None:
     weights, sums, paid, _, clock = state
     if len(sums):
-        sums += clock[names.LAG] * weights
-    weights *= clock[names.SCALE]
+        sums += clock[LAG] * weights
+    weights *= clock[SCALE]
     if len(paid):
-        _pay(weights, paid, clock[names.OWED], slice(None))
+        _pay(weights, paid, clock[OWED], slice(None))
     table = weights.reshape(-1, norms.shape[1])
     norms[:] = abs(table).sum(axis=0), (table**2).sum(axis=0)
-    clock[names.SCALE], clock[names.LAG] = 1, 0
+    clock[SCALE], clock[LAG] = 1, 0
 
 
 def sweep(
@@ -56,30 +74,30 @@ def sweep(
     )
     X = as_matrix(rows, len(weights))
     for row in order:
-        x, step, sides = X[[row]], clock[names.STEP], members[row] >> lanes & 1
+        x, step, sides = X[[row]], clock[STEP], members[row] >> lanes & 1
         targets = values[row] if len(values) else 2.0 * sides - 1
         value, slope = loss_and_slope(rule.loss, rule.knee, targets, (x @ weights)[0] + biases[0])
         rate = size = {
-            names.OPTIMAL: 1 / (1 / rule.rate + rule.alpha * (step - 1)),
-            names.INVERSE_POWER: rule.rate * step**-rule.power,
+            OPTIMAL: 1 / (1 / rule.rate + rule.alpha * (step - 1)),
+            INVERSE_POWER: rule.rate * step**-rule.power,
         }.get(rule.schedule, rule.rate)
-        if rule.schedule == names.CAPPED_AGGRESSIVE:
+        if rule.schedule == CAPPED_AGGRESSIVE:
             size = np.minimum(rate, value / length) if (length := x.data @ x.data) else 0
-        elif rule.schedule == names.DAMPED_AGGRESSIVE:
+        elif rule.schedule == DAMPED_AGGRESSIVE:
             size = value / (x.data @ x.data + 0.5 / rate)
         costs = row_weights[row] * class_weights[sides, lanes]
-        moves = -size * np.clip(slope, -names.STEEPEST, names.STEEPEST) * costs
+        moves = -size * np.clip(slope, -STEEPEST, STEEPEST) * costs
         losses += costs * value
         weights *= max(1 - rate * rule.l2, 0)
         weights[x.indices] += np.outer(x.data, moves)
         biases[0] += rule.bias_rate * moves
         if rule.l1:
-            clock[names.OWED] += rate * rule.l1
-            _pay(weights, paid, clock[names.OWED], x.indices)
+            clock[OWED] += rate * rule.l1
+            _pay(weights, paid, clock[OWED], x.indices)
         if 0 < rule.average <= step:
             sums += weights
             biases[1] += biases[0]
-        clock[names.STEP] += 1
+        clock[STEP] += 1
     return len(order)
 
 
