@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from fastnlpml._runtime.labels import Labels, check_sample_weight, encode_labels
+from fastnlpml._runtime.labels import Labels, encode_labels
 from fastnlpml._runtime.sparse import Rows
+from fastnlpml._runtime.weights import check_sample_weight
 from fastnlpml.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from fastnlpml.text import CountVectorizer
 from fastnlpml.text._fitting import is_time_to_combine, prune, tally_with_rows

@@ -13,11 +13,12 @@ from sklearn.exceptions import ConvergenceWarning
 from fastnlpml._runtime import pool
 from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
 from fastnlpml._runtime.device import DEVICES, check_device
-from fastnlpml._runtime.labels import Labels, check_sample_weight, class_weights, encode_labels
+from fastnlpml._runtime.labels import Labels, encode_labels
 from fastnlpml._runtime.matrix import check_matrix, remember_features
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.random import fitting_seed
 from fastnlpml._runtime.sparse import Rows
+from fastnlpml._runtime.weights import check_sample_weight, class_weights
 from fastnlpml.linear._classifier import LinearClassifier, check_costs, check_several
 from fastnlpml.linear._loss import LogLoss
 from fastnlpml.linear._penalty import Penalty

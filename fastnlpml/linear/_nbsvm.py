@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from fastnlpml._runtime import pool, sparse
 from fastnlpml._runtime.checks import check_flag, check_number
-from fastnlpml._runtime.labels import check_sample_weight, encode_labels
+from fastnlpml._runtime.labels import encode_labels
 from fastnlpml._runtime.linear_form import LinearForm
 from fastnlpml._runtime.matrix import check_rows
 from fastnlpml._runtime.progress import progress_bar
 from fastnlpml._runtime.sparse import Rows
+from fastnlpml._runtime.weights import check_sample_weight
 from fastnlpml.linear._margin_classifier import MarginClassifier
 from fastnlpml.linear._penalty import Penalty
 from fastnlpml.linear._problem import Settings

@@ -10,10 +10,11 @@ from sklearn.utils.metaestimators import available_if
 
 from fastnlpml._runtime import pool
 from fastnlpml._runtime.checks import check_integer
-from fastnlpml._runtime.labels import Labels, check_sample_weight, class_weights, encode_labels
+from fastnlpml._runtime.labels import Labels, encode_labels
 from fastnlpml._runtime.linear_form import LinearForm
 from fastnlpml._runtime.matrix import check_matrix, remember_features
 from fastnlpml._runtime.scores import softmax
+from fastnlpml._runtime.weights import check_sample_weight, class_weights
 from fastnlpml.linear._classifier import LinearClassifier
 from fastnlpml.linear._kernels.row_lanes import LANES
 from fastnlpml.linear._sgd import REGRESSION_LOSSES, Losses, StochasticGradient

@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.utils import compute_class_weight
 
-from fastnlpml._runtime.labels import check_sample_weight, class_weights, encode_labels
+from fastnlpml._runtime.labels import encode_labels
+from fastnlpml._runtime.weights import check_sample_weight, class_weights
 
 
 @pytest.mark.parametrize(
