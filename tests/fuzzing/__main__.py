@@ -22,7 +22,7 @@ ROOT = Path(__file__).parents[2]
 MAX_SECONDS, MAX_BYTES = 20, 4 << 30  # for one input, which may have to compile a kernel
 # How the names begin of the modules whose branches guide each target. Tracing is slow to set up.
 GUIDES = {
-    "model": "_runtime align classify linear lm naive_bayes parse retrieve sequence text words",
+    "model": "_runtime.sav _runtime.linear_form lm._saved parse._saved sequence._saved text._saved",
     "container": "_runtime.model_file _runtime.sav",
     "arpa": "io._lines lm._arpa",
     "grammar": "parse",
@@ -76,8 +76,7 @@ def main(name, *options):
     usual = ["-max_total_time=60", "-timeout=120", "-len_control=0", "-print_final_stats=1"]
     usual += [f"-artifact_prefix={corpus.parent}/"]
     usual += [str(corpus)] * all(option.startswith("-") for option in options)
-    mutator = {"custom_mutator": target.mutate} if target.mutate else {}
-    atheris.Setup([name, *usual, *options], run, **mutator)
+    atheris.Setup([name, *usual, *options], run, custom_mutator=target.mutate)
     atheris.Fuzz()
 
 

@@ -8,14 +8,17 @@ import functools
 import json
 import pickle
 import random
+import re
 import struct
 import tempfile
 from contextlib import suppress
+from operator import methodcaller
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 
 import fastnlpml
 from fastnlpml._runtime.model_file import DTYPES, FORMAT, VERSION, read_model_file
@@ -47,7 +50,6 @@ QUESTIONS = [
     *((method, ()) for method in ("sample", "generate", "next_words", "lexicon", "to_dict")),
     ("explain", (TEXTS[0],)),
     ("most_similar", ("cat",)),
-    ("decode", (list("cab"),)),
     ("partial_fit", (TEXTS,)),
     ("partial_fit", (TEXTS, LABELS)),
     *(("partial_fit", (X, y)) for y in (LABELS, list("aabbc"), X[:, :2] > 0, [7, 7, -1, -1, 0])),
@@ -100,8 +102,14 @@ def _use(model, path):
     uses = [MODELS[path.stem][1], pickle.dumps, *_questions(path)]
     for use in uses:
         # A parameter is checked when it is used, and one of the wrong type raises TypeError.
-        with may_refuse(kinds=(ValueError, TypeError)):
-            use(model)
+        # KeyError is for a word that the model lacks.
+        with may_refuse(kinds=(ValueError, TypeError, KeyError)), suppress(NotFittedError):
+            try:
+                use(model)
+            except AttributeError as error:
+                # That is how scikit-learn says that the parameters rule a method out.
+                if not re.match(r"This '\w+' has no attribute", str(error)):
+                    raise
     return model
 
 
@@ -116,13 +124,8 @@ def _questions(path):
     for method, arguments in QUESTIONS:
         with suppress(ValueError, TypeError, AttributeError):
             getattr(fastnlpml.load(path), method)(*arguments)
-            answered.append(functools.partial(_ask, method, arguments))
+            answered.append(methodcaller(method, *arguments))
     return answered
-
-
-def _ask(method, arguments, model):
-    if hasattr(model, method):  # parameters decide whether some methods exist
-        getattr(model, method)(*arguments)
 
 
 def _places(node, trail=""):

@@ -17,6 +17,7 @@ from fastnlpml.parse import PCFG, Tree
 from fastnlpml.sequence import PerceptronTagger, Templates
 from tests.fuzzing import model_files
 from tests.fuzzing.refusals import may_refuse
+from tests.fuzzing.words import mutate_words
 from tests.lm.arpa_data import SMALL, random_entries, text_of
 from tests.parse.grammar_data import SMALL_TREEBANK, TELESCOPE
 
@@ -24,7 +25,7 @@ from tests.parse.grammar_data import SMALL_TREEBANK, TELESCOPE
 class Target(NamedTuple):
     run: Callable
     seeds: Callable
-    mutate: Callable | None = None
+    mutate: Callable = mutate_words
 
 
 def reloaded(model, write, read):

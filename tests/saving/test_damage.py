@@ -10,7 +10,7 @@ from safetensors.numpy import save_file
 
 import fastnlpml
 from fastnlpml._runtime.model_file import read_model_file, write_model_file
-from tests.saving.models import KEPT
+from tests.saving.models import KEPT, LABELS, MODELS, X
 
 GOOD = KEPT / "version-1" / "TextClassifier.safetensors"
 
@@ -102,3 +102,65 @@ def test_saving_follows_a_link_and_keeps_the_mode(tmp_path):
         model.save(tmp_path)
     with pytest.raises(FileNotFoundError, match="no folder"):
         model.save(tmp_path / "absent" / "model")
+
+
+def changed(tmp_path, name, edit_fields=None, **new_arrays):
+    """A kept model with other fields, or with other arrays, named by how their names end."""
+    document, arrays = read_model_file(GOOD.with_stem(name), True)
+    if edit_fields:
+        edit_fields(document["object"][1]["fields"])
+    for ending, change in new_arrays.items():
+        key = max(key for key in arrays if key.replace(".", "_").endswith(ending))
+        arrays[key] = change(arrays[key])
+    write_model_file(tmp_path / "model", document, arrays)
+    return fastnlpml.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "message"),
+    [
+        ("word-clusters", {"fitted": None}, "not fitted"),
+        ("CountVectorizer", {"fitted": None}, "damaged"),
+        ("HierarchicalClassifier", {"estimator": False}, "has no classifier"),
+    ],
+)
+def test_fields_that_no_saved_model_has(tmp_path, name, changes, message):
+    with pytest.raises(ValueError, match=f"Cannot load .*{message}"):
+        changed(tmp_path, name, lambda fields: fields.update(changes))
+
+
+@pytest.mark.parametrize(
+    ("name", "array", "change", "message"),
+    [
+        ("GaussianNB", "overall", lambda table: table[:2], "bad _overall"),
+        ("HMMTagger", "words_tags", np.zeros_like, "a tag without a word"),
+        ("HMMTagger", "words_counts", lambda counts: counts / 4, "whole numbers"),
+        ("HMMTagger", "moves", lambda moves: moves * 1e-9, "bad chances"),
+    ],
+)
+def test_arrays_that_would_fail_only_in_later_use(tmp_path, name, array, change, message):
+    with pytest.raises(ValueError, match=f"Cannot load .*{message}"):
+        changed(tmp_path, name, **{array: change})
+
+
+@pytest.mark.parametrize(
+    ("name", "parameter", "value"),
+    [
+        ("HashingVectorizer", "dtype", 7),
+        ("HashingVectorizer", "token_pattern", {"array": {"items": ["a", "b"], "shape": [2]}}),
+        ("HashingVectorizer", "stop_words", {"array": {"items": ["a"], "shape": []}}),
+        ("Segmenter", "user_words", {"array": {"items": ["a"], "shape": []}}),
+    ],
+)
+def test_a_parameter_of_the_wrong_kind_is_named(tmp_path, name, parameter, value):
+    if isinstance(value, dict):
+        value = {"array": value["array"] | {"dtype": "O"}}
+    model = changed(tmp_path, name, lambda fields: fields.update({parameter: value}))
+    with pytest.raises((ValueError, TypeError), match=f"{parameter} must"):
+        MODELS[name][1](model)
+
+
+def test_an_alpha_that_holds_no_numbers_is_named(tmp_path):
+    model = changed(tmp_path, "MultinomialNB", lambda fields: fields.update(alpha=["a"] * 3))
+    with pytest.raises(ValueError, match="alpha must hold numbers"):
+        model.partial_fit(X, LABELS)
