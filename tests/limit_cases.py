@@ -128,10 +128,10 @@ CASES = {
         "linear._solvers.margins._FLOAT32_RANGE", lambda: LinearSVC(loss="hinge", C=1e30).fit(X, Y)
     ),
     "Size of a target of `Ridge`": Case(
-        "linear.ridge._LARGEST_TARGET", lambda: Ridge().fit(X, [0, 1e60])
+        "linear._ridge._LARGEST_TARGET", lambda: Ridge().fit(X, [0, 1e60])
     ),
     'Pairs to rank with `"log_loss"`': Case(
-        "linear.ranker._MOST_LOGISTIC_PAIRS",
+        "linear._ranker._MOST_LOGISTIC_PAIRS",
         lambda: PairwiseRanker(loss="log_loss").fit(np.ones((200_000, 1)), np.arange(200_000)),
     ),
     "Levels in a label": Case(
