@@ -67,6 +67,14 @@ def test_a_template_file_counts_among_the_chosen_columns(run, write, files):
     assert run("evaluate", "model", "train.conll", *QUICK).json["scores"]["span_f1"]["value"] == 1
 
 
+def test_a_template_file_is_read_in_the_given_encoding(run, write, files):
+    write("template", "U0:%x[0,0]\r\n# précédent\r\nU1:%x[-1,0]\r\n", "cp1252")
+    command = ("train", "train.conll", *TAG, "--features", "template")
+    assert "template, line 2: byte 0xE9 is not valid utf-8. Pass --encoding" in run(*command).error
+    assert run(*command, "--encoding", "cp1252").status == 0
+    assert "précédent" in fastnlpml.load("model").features.text
+
+
 @pytest.mark.parametrize("model", [HMMTagger(), CRF("pos")])
 def test_taggers_that_python_saved(run, files, model):
     words, tags = ([[token[at] for token in sentence] for sentence in SENTENCES] for at in (0, 2))

@@ -29,7 +29,9 @@ def train(
 ) -> tuple[Any, dict[str, str], str]:
     model = CRF(device=device) if tagger == "crf" else PerceptronTagger()
     apply_settings(settings, model)
-    templates = None if features is None or features in PRESETS else _read_templates(features)
+    templates = None
+    if features is not None and features not in PRESETS:
+        templates = _read_templates(features, source.encoding)
     layout, stream = read_columns(source)
     sentences = list(stream)
     label = layout.label(source.label)
@@ -63,11 +65,12 @@ def train(
     return model, notes | ({} if source.label is None else {"label": str(label)}), summary
 
 
-def _read_templates(path: str) -> Templates:
+def _read_templates(path: str, encoding: str) -> Templates:
     if not Path(path).exists():
         raise ValueError(f"--features must be {', '.join(PRESETS)} or a file; got {path!r}.")
+    text = "\n".join(Source(path, encoding=encoding).lines())
     try:
-        return Templates.parse(Path(path).read_text("utf-8"))
+        return Templates.parse(text)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
