@@ -19,11 +19,16 @@ GRADES, QUERIES = RNG.integers(4, size=30).astype(float), RNG.integers(3, size=3
 MATRICES = pytest.mark.parametrize("X", [DENSE, Rows.from_dense(DENSE)], ids=["dense", "sparse"])
 
 
-def run(module, X, width, rule):
+def fresh_start(width):
     rng, size = np.random.default_rng(1), 24 * lanes_for(width)
     goals = (np.empty(0), rng.integers(256, size=30, dtype=np.uint8), COSTS, rng.random((2, width)))
     state = (*np.zeros((3, size)), np.zeros((2, width)), np.array([1.0, 1, 0, 0]))
     losses, norms, order = np.zeros(width), np.zeros((2, 8)), rng.integers(30, size=25)
+    return order, goals, state, losses, norms
+
+
+def run(module, X, width, rule):
+    order, goals, state, losses, norms = fresh_start(width)
     while len(order):
         order = order[module.sweep(lane_rows(X, np.float32), order, goals, rule, state, losses) :]
         module.settle(state, norms)
@@ -47,6 +52,15 @@ def run(module, X, width, rule):
 def test_lazy_steps_equal_eager_ones(X, width, options):
     rule = SGDClassifier(**options)._rule(X)
     assert_same(run(sgd, X, width, rule), run(reference, X, width, rule))
+
+
+def test_one_sweep_and_the_settling_of_its_lazy_weights():
+    rule = SGDClassifier(penalty="elasticnet", alpha=0.05, average=4)._rule(DENSE)
+    order, goals, state, losses, norms = fresh_start(3)
+    arguments = lane_rows(DENSE, np.float32), order, goals, rule, state, losses
+    assert_equivalent(sgd.sweep, *arguments, view=lambda n_done, *given: (n_done, given[-1]))
+    sgd.sweep(*arguments)
+    assert_equivalent(sgd.settle, state, norms)
 
 
 @pytest.mark.parametrize("name", SGDClassifier._losses)
