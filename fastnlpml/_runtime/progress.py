@@ -7,12 +7,18 @@ from contextlib import contextmanager
 from fastnlpml._runtime.pool import check_interrupt
 
 
+def wants_progress(progress: object) -> bool:
+    if getattr(progress, "ndim", 0):
+        raise ValueError(f"progress must be True or False; got {progress!r:.60}.")
+    return bool(progress)
+
+
 @contextmanager
 def progress_bar(
     wanted: bool, description: str, total: int | None = None
 ) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar by so many steps. Any thread may call it."""
-    if not (wanted and sys.stderr is not None and sys.stderr.isatty()):
+    if not (wants_progress(wanted) and sys.stderr is not None and sys.stderr.isatty()):
         yield lambda steps: check_interrupt()
         return
 

@@ -120,6 +120,9 @@ class HierarchicalClassifier(MetaEstimatorMixin, ClassifierMixin, Saveable, Base
 
     def _path_scores(self, X: Any) -> NDArray:
         check_is_fitted(self)
+        sizes = np.shape(self.classes_), len(self.estimators_)
+        if sizes != ((len(self._columns[0]),), len(self._columns)):
+            raise ValueError("classes_ or estimators_ has changed its length. Fit the model again.")
         if self.transformer_ is not None:
             X = _repeatable(X)
             is_column = isinstance(X, Sized) and getattr(X, "ndim", 1) == 1

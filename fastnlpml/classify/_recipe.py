@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from fastnlpml._runtime.progress import wants_progress
 from fastnlpml.linear import LogisticRegression
 from fastnlpml.text import Corpus, TfidfVectorizer
 
@@ -26,6 +27,6 @@ def call_with_options(
 ) -> Any:
     """Pass weights only if there are some, and ``progress`` only to a method that takes it."""
     options = {} if sample_weight is None else {"sample_weight": sample_weight}
-    if progress and "progress" in inspect.signature(method).parameters:
+    if wants_progress(progress) and "progress" in inspect.signature(method).parameters:
         options["progress"] = True
     return method(*args, **options)

@@ -10,7 +10,9 @@ from sklearn.utils import metadata_routing
 from sklearn.utils.metaestimators import available_if
 
 from fastnlpml._runtime.checks import check_integer
+from fastnlpml._runtime.labels import encode_labels
 from fastnlpml._runtime.saving import Record, Saveable
+from fastnlpml._runtime.weights import check_sample_weight
 from fastnlpml.classify._class_counts import (
     ClassCounts,
     add_up,
@@ -211,6 +213,10 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of texts whose label, or whole set of labels, is right."""
         if self._fitted().label_names is None:
+            if isinstance(y, list | tuple):
+                encode_labels(y, indicator=True)  # names a label that is missing or of another type
+            if sample_weight is not None:
+                sample_weight = check_sample_weight(sample_weight, np.size(sample_weight))
             return super().score(X, y, sample_weight)
         right = [set(gold) == set(found) for gold, found in zip(y, self.predict(X), strict=True)]
         return float(np.average(right, weights=sample_weight))

@@ -114,7 +114,8 @@ def iter_texts(
 def _request(
     text: Any, label: Any, format: Any, encoding: Any, delimiter: Any, header: Any, quoting: Any
 ) -> Request:
-    delimiter = "\t" if delimiter in ("\\t", "tab") else delimiter  # as typed in a shell
+    if isinstance(delimiter, str) and delimiter in ("\\t", "tab"):  # as typed in a shell
+        delimiter = "\t"
     if delimiter is not None and (
         not isinstance(delimiter, str) or len(delimiter) != 1 or delimiter in '"\r\n'
     ):

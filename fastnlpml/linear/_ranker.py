@@ -88,6 +88,8 @@ class PairwiseRanker(LinearScorer):
     def score(self, X: Any, y: Any, *, groups: Any = None) -> float:
         """The share of pairs that are put in the right order. A tie counts as half."""
         scores = self.predict(X).astype(np.float64)
+        if scores.ndim != 1:
+            raise ValueError(f"A ranker's coef_ must be one row of weights, not {scores.shape[1]}.")
         pairs = _pairs(y, groups, len(scores))
         return pairs.accuracy(scores[pairs.order])
 

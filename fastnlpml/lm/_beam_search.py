@@ -75,6 +75,8 @@ def beam_search(
     """
     prompt, max_length = checked_search(step, start, max_length)
     width, penalty = checked_beam(beam_width, length_penalty)
+    if getattr(end, "ndim", 0):
+        raise TypeError(f"end must be a token, not an array; got {end!r:.60}.")
 
     def hypothesis(total: float, prefix: tuple[Any, ...], finished: bool) -> Hypothesis:
         new = prefix[len(prompt) :]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 
 
 class AlignmentErrorRate(Metric):
@@ -18,6 +18,7 @@ class AlignmentErrorRate(Metric):
     name = "aer"
     higher_is_better = False
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> list[tuple[int, int]]:
         """The links that are wrong or missed, and the links that are predicted or sure."""
         rows = []

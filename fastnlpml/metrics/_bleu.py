@@ -6,7 +6,7 @@ import numpy as np
 
 from fastnlpml._runtime.checks import check_choice, check_flag, check_integer, check_number
 from fastnlpml.metrics._kernels.matches import clipped_matches
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 from fastnlpml.metrics._roles import TOKENIZERS
 from fastnlpml.metrics._segments import MAX_ORDER, Block, characters, pairs, rows_by_block, words
 
@@ -55,6 +55,7 @@ class Bleu(Metric):
             f"|smooth:{self.smooth_method}{value}|order:{self.max_ngram_order}"
         )
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         """Columns: the length, the closest reference's, matches by order, n-grams by order."""
         return rows_by_block(self._count, gold, predicted)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 from fastnlpml.text._tree import Tree, walk
 
 _TRACE = "-NONE-"
@@ -30,6 +30,7 @@ class BracketF1(Metric):
 
     name = "bracket_f1"
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> list[tuple[int, int, int]]:
         """The shared, the gold and the predicted brackets."""
         rows = []

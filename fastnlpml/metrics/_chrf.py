@@ -8,7 +8,7 @@ from fastnlpml._runtime.checks import check_flag, check_integer, check_number
 from fastnlpml._runtime.ragged import offsets_from
 from fastnlpml.metrics._kernels.matches import clipped_matches
 from fastnlpml.metrics._kernels.tokens import drop_spaces
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 from fastnlpml.metrics._roles import role_table
 from fastnlpml.metrics._segments import (
     MAX_ORDER,
@@ -55,6 +55,7 @@ class Chrf(Metric):
             f"|nw:{self.word_order}|space:{'yes' if self.whitespace else 'no'}|beta:{self.beta:g}"
         )
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         """For each order, the n-grams of the translation, of its best reference and of both."""
         return rows_by_block(self._count, gold, predicted)

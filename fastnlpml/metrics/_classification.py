@@ -15,7 +15,7 @@ from fastnlpml.metrics._labels import (
     confusion_cells,
     encode_pair,
 )
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 
 # Numerator and denominator, from the counts of decisions, true positives, gold positives and
 # predicted positives. The true negatives are n - gold - predicted + hits.
@@ -59,6 +59,7 @@ class _LabelMetric(Metric):
     def _of_pair(self, pair: LabelPair) -> Any:
         raise NotImplementedError
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> Any:
         return self._of_pair(encode_pair(gold, predicted, self.labels or ()))
 

@@ -89,11 +89,15 @@ def confusion_cells(pair: LabelPair) -> tuple[LabelPair, np.ndarray]:
     return pair._replace(gold=gold, predicted=predicted), cell_of_item
 
 
+def _by_kind(label: Any) -> tuple[bool, Any]:
+    return isinstance(label, str), label
+
+
 def check_labels(labels: Any) -> list:
     """The ``labels`` option: some classes, each once."""
     if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
         raise TypeError(f"labels must be a list of classes; got {labels!r}.")
-    given = sorted(labels) if isinstance(labels, Set) else list(labels)
+    given = sorted(labels, key=_by_kind) if isinstance(labels, Set) else list(labels)
     distinct, _ = number_values(given, "labels[{}]".format)
     if not given or len(distinct) < len(given):
         raise ValueError(f"labels must name one or more classes, each once; got {given!r}.")

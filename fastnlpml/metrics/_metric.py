@@ -1,10 +1,13 @@
 """What a metric is: statistics of each item, and a function of their sum."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from fastnlpml._runtime.checks import check_same_length
 from fastnlpml.metrics._items import count_items, paired_items
 
 
@@ -70,7 +73,12 @@ class Metric:
 
     def from_weights(self, statistics: Any, weights: np.ndarray) -> np.ndarray:
         """A score for each row of ``weights``: how often each item occurs, (n_samples, n_items)."""
-        return self.from_totals(statistics.T @ weights.T)
+        if not np.ndim(statistics) == np.ndim(weights) == 2:
+            raise ValueError("statistics and weights must both be matrices.")
+        rows = statistics if sparse.issparse(statistics) else np.asarray(statistics, float)
+        weights = np.asarray(weights, float)
+        check_same_length(statistics=rows.shape[0], **{"a row of weights": weights.shape[1]})
+        return self.from_totals(rows.T @ weights.T)
 
     @property
     def signature(self) -> str:
@@ -84,6 +92,16 @@ class Metric:
 
     def __repr__(self) -> str:
         return f"<Metric {self.signature}>"
+
+
+def pairs_items(statistics: Callable[..., Any]) -> Callable[..., Any]:
+    """Check the items of a built-in ``statistics``, since a user can call it directly."""
+
+    @wraps(statistics)
+    def checked(self: Metric, gold: Any, predicted: Any) -> Any:
+        return statistics(self, *paired_items(gold, predicted))
+
+    return checked
 
 
 class Statistics(NamedTuple):

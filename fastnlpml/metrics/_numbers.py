@@ -70,15 +70,19 @@ def dense_ranks(values: np.ndarray) -> np.ndarray:
     return np.unique(values, return_inverse=True)[1]
 
 
-def weighted_columns(statistics: Any, weights: Any) -> tuple[np.ndarray, np.ndarray]:
+def weighted_columns(
+    statistics: Any, weights: Any, n_statistics: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The arguments of ``from_weights`` as kernels take them: both with a column per item."""
     columns = np.array(np.transpose(statistics), np.float64, order="C")
-    weights = np.require(weights, np.float64, ["C", "W"])
+    weights = np.require(weights, np.float64, ["C", "A", "W", "E"])
     if not (columns.ndim == weights.ndim == 2 and 0 < columns.shape[1] == weights.shape[1]):
         raise ValueError(
             f"statistics has the shape {columns.T.shape} and weights {weights.shape}. Pass "
             "(n_items, n_statistics) and (n_samples, n_items)."
         )
+    if n_statistics not in (None, len(columns)):
+        raise ValueError(f"statistics must have {n_statistics} columns, not {len(columns)}.")
     return columns, weights
 
 
@@ -86,4 +90,8 @@ def as_bins(columns: np.ndarray) -> np.ndarray:
     """Statistics that are ranks, as the indices that a kernel may trust."""
     if not (columns.min() >= 0 and columns.max() < 2**32):
         raise ValueError("statistics must hold ranks. Pass what the metric's statistics returned.")
-    return columns.astype(np.uint32)
+    bins = columns.astype(np.uint32)
+    if bins.max() > 2 * bins.shape[1]:  # Each bin takes memory. Keep their order and parity.
+        for row in bins:
+            row[:] = 2 * np.unique(row // 2, return_inverse=True)[1] + row % 2
+    return bins

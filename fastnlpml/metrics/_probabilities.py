@@ -11,7 +11,7 @@ from scipy import sparse
 from fastnlpml._runtime.checks import check_choice
 from fastnlpml.metrics._kernels.weighted import weighted_auc
 from fastnlpml.metrics._labels import LabelPair, check_labels, columns_of, encode_gold
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 from fastnlpml.metrics._numbers import (
     as_bins,
     dense_ranks,
@@ -67,6 +67,7 @@ class LogLoss(_ProbabilityMetric):
     name = "log_loss"
     higher_is_better = False
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         given = read_numbers(predicted, "predicted")
         advice = "Pass probabilities, from 0 to 1, as predict_proba gives."
@@ -107,6 +108,7 @@ class RocAuc(_ProbabilityMetric):
         self.positive = positive.item() if isinstance(positive, np.generic) else positive
         self.average = None if average == "macro" else average
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         """A column for each class that is scored: 2 * the item's step, plus 1 if it is gold."""
         scores = read_numbers(predicted, "predicted", infinite=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 
 _PADDING = -1  # what a search puts after its last hit
 _REAL: Any = (int, float, np.bool_, Real)  # the abstract class is slow to check, so it is last
@@ -24,6 +24,7 @@ class _RankingMetric(Metric):
         """``gains`` has the relevant documents, and ``ranks`` their places in ranking, from 1."""
         raise NotImplementedError
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> list[float]:
         scores, kinds = [], {}
         for query, (grades, documents) in enumerate(zip(gold, predicted, strict=True)):
@@ -85,6 +86,13 @@ class ReciprocalRank(_RankingMetric):
         return 1 / next(iter(ranks), math.inf)
 
 
+def _is_finite(grade: Any) -> bool:
+    try:
+        return math.isfinite(grade)
+    except OverflowError:  # an integer beyond the largest float
+        return False
+
+
 def _gains(grades: Any, query: int) -> dict:
     if isinstance(grades, Set):
         return dict.fromkeys(grades, 1)
@@ -94,7 +102,7 @@ def _gains(grades: Any, query: int) -> dict:
             "of its relevant documents."
         )
     for document, grade in grades.items():
-        if not (isinstance(grade, _REAL) and -math.inf < grade < math.inf):
+        if not (isinstance(grade, _REAL) and _is_finite(grade)):
             raise ValueError(
                 f"gold[{query}][{document!r:.60}] is {grade!r:.60}. A grade is a finite number."
             )

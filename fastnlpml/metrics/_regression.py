@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastnlpml.metrics._kernels.weighted import weighted_pearson, weighted_spearman
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 from fastnlpml.metrics._numbers import (
     as_bins,
     dense_ranks,
@@ -26,6 +26,7 @@ class MeanError(Metric):
     def __init__(self, name: str, power: int, /) -> None:
         self.name, self._power = name, power
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         wanted, given = read_numbers(gold, "gold"), read_numbers(predicted, "predicted")
         if wanted.shape != given.shape:
@@ -46,13 +47,14 @@ class Pearson(Metric):
 
     name = "pearson"
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         sides = read_column(gold, "gold"), read_column(predicted, "predicted")
         # A power of two scales without rounding, and keeps the squares within range.
         return np.column_stack([np.ldexp(x, -np.frexp(np.abs(x).max())[1]) for x in sides])
 
     def from_weights(self, statistics: Any, weights: np.ndarray) -> np.ndarray:
-        (gold, predicted), weights = weighted_columns(statistics, weights)
+        (gold, predicted), weights = weighted_columns(statistics, weights, 2)
         return weighted_pearson(gold, predicted, weights)
 
 
@@ -64,12 +66,13 @@ class Spearman(Metric):
 
     name = "spearman"
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         sides = {"gold": gold, "predicted": predicted}.items()
         return np.column_stack([dense_ranks(read_column(x, n, infinite=True)) for n, x in sides])
 
     def from_weights(self, statistics: Any, weights: np.ndarray) -> np.ndarray:
-        columns, weights = weighted_columns(statistics, weights)
+        columns, weights = weighted_columns(statistics, weights, 2)
         gold, predicted = as_bins(columns)
         return weighted_spearman(gold, predicted, weights)
 
@@ -80,6 +83,7 @@ class Perplexity(Metric):
     name = "perplexity"
     higher_is_better = False
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         counts, logs = read_column(gold, "gold"), read_column(predicted, "predicted", infinite=True)
         advice = "Pass each sentence's number of tokens, with one more for its end."

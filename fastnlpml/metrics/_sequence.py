@@ -10,7 +10,7 @@ from fastnlpml._runtime.checks import check_choice
 from fastnlpml._runtime.ragged import offsets_of
 from fastnlpml.metrics._classification import Rate
 from fastnlpml.metrics._kernels.spans import count_equal, count_words, shared_spans
-from fastnlpml.metrics._metric import Metric
+from fastnlpml.metrics._metric import Metric, pairs_items
 from fastnlpml.metrics._schemes import SCHEMES
 from fastnlpml.metrics._spans import read_spans
 from fastnlpml.metrics._tagged import Tokens, flatten, paired_tags
@@ -31,6 +31,7 @@ class SpanRate(Metric):
         if not all(isinstance(label, str) for label in self.labels or ()):
             raise TypeError(f"labels must be types of span, such as 'PER'; got {self.labels!r}.")
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> Any:
         """Columns as ``Rate`` has them: one unused; then shared, gold and predicted spans."""
         names, (wanted, given) = read_spans(paired_tags(gold, predicted), self.scheme)
@@ -60,6 +61,7 @@ class TokenAccuracy(Metric):
 
     name = "token_accuracy"
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         tags = paired_tags(gold, predicted)
         examples = {isinstance(tag, str): tag for tag in reversed(tags.distinct)}
@@ -79,6 +81,7 @@ class SegmentationF1(Metric):
 
     name = "segmentation_f1"
 
+    @pairs_items
     def statistics(self, gold: Any, predicted: Any) -> np.ndarray:
         wanted, given = flatten(gold, "gold", "words"), flatten(predicted, "predicted", "words")
         (text, edges), (other_text, other_edges) = _characters(wanted), _characters(given)

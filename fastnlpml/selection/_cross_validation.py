@@ -139,6 +139,10 @@ def nested_cross_validate(
 
 
 def with_each(estimator: Any, points: list[dict[str, Any]]) -> list[Any]:
+    if not hasattr(estimator, "set_params"):
+        raise TypeError(f"Expected an estimator with set_params; got {estimator!r:.60}.")
+    for name in (name for point in points for name in point if not isinstance(name, str)):
+        raise TypeError(f"A parameter's name must be a string; got {name!r:.60}.")
     return [clone(estimator).set_params(**clone(point, safe=False)) for point in points]
 
 

@@ -18,6 +18,8 @@ def indexable(X: Any, name: str) -> Any:
         return X.tocsr()
     if isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
         raise TypeError(f"{name} must have an item per sample, but it is a {type(X).__name__}.")
+    if getattr(X, "shape", None) == ():
+        raise TypeError(f"{name} must have an item per sample, but it is an array with no axes.")
     if hasattr(X, "to_pylist"):
         return X.to_pylist()
     return X if isinstance(X, list | Corpus) or hasattr(X, "shape") else list(X)

@@ -36,17 +36,14 @@ def make_folds(
         cv = model_selection.LeaveOneGroupOut()
     elif isinstance(cv, Integral):
         cv = _shuffled_folds(check_integer(cv, "cv", 2), n_items, strata, groups)
-    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+    if isinstance(cv, str | bytes) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
         raise ValueError(
             f'cv must be a number of folds, "loo", a splitter or pairs of rows; got {cv!r}.'
         )
     if hasattr(cv, "split"):
         target = strata if strata is not None else y if isinstance(y, np.ndarray) else None
         cv = cv.split(np.empty((n_items, 0)), target, groups)
-    folds = [
-        Fold(_rows(test, n_items, at, "test"), _rows(train, n_items, at, "training"))
-        for at, (train, test) in enumerate(cv)
-    ]
+    folds = [_fold(pair, n_items, at) for at, pair in enumerate(cv)]
     if not folds:
         raise ValueError("cv gave no folds. If it is a generator, it may have been used up.")
     return folds
@@ -61,6 +58,16 @@ def _shuffled_folds(
     stratified = strata is not None and np.bincount(strata).max() >= k
     name = "Stratified" * bool(stratified) + "Group" * (groups is not None) + "KFold"
     return getattr(model_selection, name)(k, shuffle=True, random_state=0)
+
+
+def _fold(pair: Any, n_items: int, at: int) -> Fold:
+    try:
+        train, test = pair
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"Fold {at} of cv must be a pair of training rows and test rows; got {pair!r:.60}."
+        ) from None
+    return Fold(_rows(test, n_items, at, "test"), _rows(train, n_items, at, "training"))
 
 
 def _rows(rows: Any, n_items: int, fold: int, side: str) -> np.ndarray:

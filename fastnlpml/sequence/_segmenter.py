@@ -106,6 +106,7 @@ class Segmenter(PieceTagger):
     def score(self, sentences: Any, y: Any = None) -> float:
         """The F1 of the words found in sentences, each given as its list of words."""
         gold = Sentences.of(sentences, "sentences").rows
+        Pieces.of(gold, "sentences")  # names a piece that is not a string
         return metrics.score("segmentation_f1", gold, self.segment(map("".join, gold)))
 
     def _dictionary(self, runs: tuple[bool, bool]) -> Dictionary | None:

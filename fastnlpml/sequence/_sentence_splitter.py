@@ -81,6 +81,7 @@ class SentenceSplitter(PieceTagger):
     def score(self, documents: Any, y: Any = None) -> float:
         """The F1 of the sentences found in documents, once each one's are joined by spaces."""
         gold = Sentences.of(documents, "documents").rows
+        Pieces.of(gold, "documents")  # names a piece that is not a string
         return metrics.score("segmentation_f1", gold, self.split(map(" ".join, gold)))
 
     def _split(self, crf: CRF, texts: Strings) -> list[list[str]]:

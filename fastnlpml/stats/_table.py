@@ -43,6 +43,8 @@ class Table(Mapping[Any, Entry]):
         """The entries, for JSON."""
 
     def __getitem__(self, name: Any) -> Entry:
+        if name not in self._entries:
+            raise KeyError(f"{name!r:.60} is none of {list(self._entries)!r:.200}.")
         return self._entries[name]
 
     def __iter__(self) -> Iterator[Any]:

@@ -112,6 +112,11 @@ class Corpus(Tokenised, Saveable):
             rows = np.asarray(rows)
             if rows.ndim != 1 or (len(rows) and rows.dtype.kind not in "biu"):
                 raise TypeError("Index a Corpus by an integer, a slice, integers or a mask.")
+            if rows.dtype == bool:
+                if len(rows) != len(self):
+                    raise IndexError(f"The mask has {len(rows):,} items for {len(self):,} texts.")
+            elif len(wrong := rows[(rows < -len(self)) | (rows >= len(self))]):
+                raise IndexError(f"Text {wrong[0]} is out of range for a Corpus of {len(self):,}.")
             rows = rows if len(rows) else slice(0)
         ids, offsets = take_rows(self._ids, self._offsets, rows)
         return self._of(self._words, ids, offsets, self.tokenizer, self.lowercase)

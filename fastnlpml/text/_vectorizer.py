@@ -88,6 +88,8 @@ class Vectorizer(Saveable, BaseEstimator):
             raise ValueError(
                 f"token_pattern={self.token_pattern!r} is not valid: {error}."
             ) from None
+        if isinstance(pattern.pattern, bytes):
+            raise TypeError(f"token_pattern must be a string; got {self.token_pattern!r}.")
         if pattern.groups > 1:
             raise ValueError(
                 "More than 1 capturing group in token pattern. Use (?:...) for others."

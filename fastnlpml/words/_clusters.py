@@ -14,7 +14,7 @@ from fastnlpml.text._saved import strings_state
 from fastnlpml.text._strings import Strings, StringTable
 from fastnlpml.text._token_lists import read_corpus
 from fastnlpml.words._exchange import Exchange, with_boundaries
-from fastnlpml.words._tokens import check_enough_words, rank_words, read_words
+from fastnlpml.words._tokens import check_enough_words, check_words, rank_words, read_words
 
 MAX_CLUSTERS = 4096  # the counts take 16 bytes for each pair of classes
 _TOKENS_PER_STEP = 1 << 20
@@ -95,8 +95,8 @@ class WordClusters(Saveable, BaseEstimator):
 
     def to_dict(self) -> dict[str, int]:
         """Each word's class, as `sequence.Templates` takes ``word_classes``."""
-        check_is_fitted(self)
-        return dict(zip(self.words_, self.labels_.tolist(), strict=True))
+        labels = self._labels()
+        return dict(zip(self.words_, labels.tolist(), strict=True))
 
     def perplexity(self, sentences: Any) -> float:
         """The class bigram model's perplexity per known word and end of sentence.
@@ -104,8 +104,7 @@ class WordClusters(Saveable, BaseEstimator):
         Class bigrams are smoothed by Witten-Bell. Unknown words are not scored, and empty
         sentences are skipped.
         """
-        check_is_fitted(self)
-        check_same_length(words_=len(self.words_), labels_=len(self.labels_))
+        labels = self._labels()
         corpus = read_corpus(sentences, self.tokenizer, self._lowered, False)
         unknown, n_classes = len(self.words_), len(self._pairs)
         found = StringTable(Strings.of(self.words_)).find(corpus._words.data, corpus._words.spans())
@@ -113,12 +112,12 @@ class WordClusters(Saveable, BaseEstimator):
         if not len(ids):
             raise ValueError("The sentences have no tokens, so they have no perplexity.")
         stream = with_boundaries(ids, corpus._offsets, unknown + 1)
-        classes = np.append(self.labels_, [n_classes - 2, n_classes - 1])
+        classes = np.append(labels, [n_classes - 2, n_classes - 1])
         totals = self._pairs.sum(axis=1)
         kinds = np.maximum(np.count_nonzero(self._pairs, axis=1), 1)
         shares, within = (
             totals / totals.sum(),
-            np.append(self._counts / totals[self.labels_], [1, 1]),
+            np.append(self._counts / totals[labels], [1, 1]),
         )
         total, n_scored = 0.0, 0
         for first in range(0, len(stream) - 1, _TOKENS_PER_STEP):
@@ -129,6 +128,17 @@ class WordClusters(Saveable, BaseEstimator):
             total += np.log(counts / (totals + kinds)[before] * within[words]).sum()
             n_scored += len(words)
         return float(np.exp(-total / n_scored))
+
+    def _labels(self) -> np.ndarray:
+        check_is_fitted(self)
+        check_words(self.words_)
+        labels, n_classes = np.asarray(self.labels_), len(self._pairs) - 2
+        whole = labels.ndim == 1 and labels.dtype.kind in "iu"
+        if not (whole and ((labels >= 0) & (labels < n_classes)).all()):
+            raise ValueError(f"labels_ must hold a class from 0 to {n_classes - 1} for each word.")
+        check_same_length(words_=len(self.words_), labels_=len(labels))
+        check_same_length(words_=len(self.words_), **{"the fitted vocabulary": len(self._counts)})
+        return labels.astype(np.int64, copy=False)
 
     def _saved_state(self) -> dict[str, Any]:
         return {

@@ -19,6 +19,13 @@ class Ranked(NamedTuple):
     offsets: np.ndarray
 
 
+def check_words(words: Any) -> None:
+    """Check a model's ``words_``, which a user can replace."""
+    listed = isinstance(words, list | tuple | np.ndarray) and getattr(words, "ndim", 1) == 1
+    if not (listed and all(isinstance(word, str) for word in words)):
+        raise ValueError(f"words_ must be a sequence of strings; got {words!r:.60}. Fit again.")
+
+
 def rank_words(corpus: Corpus, min_count: Any) -> Ranked:
     counts = corpus._counts
     n_words = np.count_nonzero(counts >= check_integer(min_count, "min_count", 1))

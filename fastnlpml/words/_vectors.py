@@ -18,7 +18,7 @@ from fastnlpml.text._strings import Strings
 from fastnlpml.text._token_lists import read_corpus
 from fastnlpml.words._ppmi import ppmi, thinned
 from fastnlpml.words._svd import left_singular_vectors
-from fastnlpml.words._tokens import check_enough_words, rank_words, read_words
+from fastnlpml.words._tokens import check_enough_words, check_words, rank_words, read_words
 
 MAX_DIM = 1024
 MAX_WINDOW = 1000
@@ -126,33 +126,35 @@ class WordVectors(Saveable, BaseEstimator):
     def similarity(self, a: str, b: str) -> float:
         """The cosine between two words' vectors. An unknown word is a ``KeyError``."""
         first, second = self._row(a), self._row(b)
-        return float(np.clip(self.vectors_[first] @ self.vectors_[second], -1, 1))
+        vectors = self._vectors()
+        return float(np.clip(vectors[first] @ vectors[second], -1, 1))
 
     def most_similar(self, word: str, *, k: int = 10) -> list[tuple[str, float]]:
         """The ``k`` other words with the highest cosine, and that cosine, the highest first."""
         row = self._row(word)
         k = check_integer(k, "k", 1)
-        cosines = np.clip(self.vectors_ @ self.vectors_[row], -1, 1)
+        vectors = self._vectors()
+        cosines = np.clip(vectors @ vectors[row], -1, 1)
         cosines[row] = -np.inf
         return [(self.words_[at], float(cosines[at])) for at in top_k.ranked(cosines, k)]
 
     def to_dict(self) -> dict[str, np.ndarray]:
         """A copy of each word's vector, as `sequence.Templates` takes ``word_vectors``."""
-        return dict(zip(self._rows(), self.vectors_.copy(), strict=True))
+        return dict(zip(self._rows(), self._vectors().copy(), strict=True))
 
     def to_word2vec(self, path: Any) -> None:
         """Write word2vec's text format in UTF-8, compressed if named .gz, .bz2 or .xz."""
-        words = list(self._rows())
+        words, vectors = list(self._rows()), self._vectors()
         for word in words:
             if word.split() != [word] or word.encode(errors="replace").decode() != word:
                 raise ValueError(
                     f"The word2vec format cannot hold the word {word!r:.60}, which is empty or has "
                     "whitespace or a lone surrogate. Mend such tokens before fitting, or use save."
                 )
-        line = "%s" + " %.9g" * self.vectors_.shape[1] + "\n"  # nine digits restore a float32
-        compress, rows = compressor_for(path), zip(words, self.vectors_, strict=True)
+        line = "%s" + " %.9g" * vectors.shape[1] + "\n"  # nine digits restore a float32
+        compress, rows = compressor_for(path), zip(words, vectors, strict=True)
         with replacing(path) as draft, draft.open("wb") as file:
-            file.write(compress("{} {}\n".format(*self.vectors_.shape).encode()))
+            file.write(compress("{} {}\n".format(*vectors.shape).encode()))
             while block := list(islice(rows, _LINES_PER_BLOCK)):
                 lines = [line % (word, *vector.tolist()) for word, vector in block]
                 file.write(compress("".join(lines).encode()))
@@ -160,8 +162,19 @@ class WordVectors(Saveable, BaseEstimator):
     def _rows(self) -> dict[str, int]:
         check_is_fitted(self)
         if self._index is None or self._index[0] is not self.words_:
+            check_words(self.words_)
             self._index = self.words_, {word: row for row, word in enumerate(self.words_)}
         return self._index[1]
+
+    def _vectors(self) -> np.ndarray:
+        n_words, vectors = len(self._rows()), np.asarray(self.vectors_)
+        shaped = vectors.ndim == 2 and len(vectors) == n_words == len(self.words_)
+        if not shaped or vectors.dtype.kind not in "fiu":
+            raise ValueError(
+                f"vectors_ must have a row of numbers for each of the {n_words:,} distinct words_, "
+                f"but it holds {vectors.dtype} in the shape {vectors.shape}."
+            )
+        return vectors if vectors.dtype in (np.float32, np.float64) else vectors.astype(np.float32)
 
     def _row(self, word: str) -> int:
         if word not in self:

@@ -68,7 +68,7 @@ class Solver:
         problem = Problem(self._X, loss, self._penalty, self._fit_intercept)
         if self._explicit:
             # Each exact step doubles the correct digits, so the last few come almost free.
-            polished = settings._replace(tol=min(settings.tol, settings.tol**2))
+            polished = settings._replace(tol=settings.tol * min(settings.tol, 1))
             return descend(problem, explicit_step, starts, polished)
         find_step = coordinate_step if self._penalty.l1 else conjugate_step
         return descend(problem, find_step, starts, settings)

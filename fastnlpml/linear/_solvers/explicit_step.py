@@ -28,6 +28,8 @@ class Factor:
                 break
             except np.linalg.LinAlgError:
                 continue
+        else:  # Rounding has swamped the matrix, so only its diagonal is of use.
+            self._lower = np.eye(len(scaled))
 
     def solve(self, right: NDArray) -> NDArray:
         scaled = (right if right.ndim == 2 else right[:, None]) * self._scales
