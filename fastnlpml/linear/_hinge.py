@@ -57,6 +57,10 @@ class SquaredHinge:
         shortfalls = np.maximum(1 - np.sign(self.signed_costs) * scores, 0)
         return float(np.einsum("ik,ik,ik", self.costs, shortfalls, shortfalls)), shortfalls
 
+    def of_constant(self, bias: NDArray) -> float:
+        """The loss where every row has this score."""
+        return self.evaluate(bias)[0]
+
     def gradient(self, shortfalls: NDArray) -> NDArray:
         return -2 * self.signed_costs * shortfalls
 

@@ -42,6 +42,13 @@ class LogLoss:
     def class_costs(self) -> NDArray:
         return np.bincount(self.codes, self.costs, self.n_classes)
 
+    def of_constant(self, bias: NDArray) -> float:
+        """The loss where every row has these scores."""
+        # To a constant model, a class's rows are as one row of their total cost.
+        n_classes = self.n_classes
+        one_each = LogLoss(np.arange(n_classes, dtype=np.int64), self.class_costs, n_classes)
+        return one_each.evaluate(np.tile(bias, (n_classes, 1)))[0]
+
     def best_constant(self) -> NDArray:
         """The scores that minimise the loss if all rows must share them."""
         return best_constant(self.class_costs)

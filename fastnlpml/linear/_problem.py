@@ -44,10 +44,7 @@ class Problem:
 
     @cached_property
     def constant_objective(self) -> float:
-        # To a constant model, a class's rows are as one row of their total cost.
-        n_classes = self.loss.n_classes
-        one_each = LogLoss(np.arange(n_classes, dtype=np.int64), self.loss.class_costs, n_classes)
-        return one_each.evaluate(np.tile(self.constant_bias(), (n_classes, 1)))[0]
+        return self.loss.of_constant(self.constant_bias())
 
     def yardstick(self, objective: float) -> float:
         return yardstick(objective, self.constant_objective)
