@@ -12,8 +12,8 @@ def _answers(model):
 
 
 MODELS = {
-    "word-aligner": (lambda: WordAligner(lowercase=True).fit(ENGLISH, FRENCH), _answers),
-    "word-aligner-diagonal": (
+    "WordAligner": (lambda: WordAligner(lowercase=True).fit(ENGLISH, FRENCH), _answers),
+    "WordAligner-diagonal": (
         lambda: WordAligner("diagonal", null_probability=0.08).fit(ENGLISH, FRENCH),
         _answers,
     ),

@@ -169,20 +169,20 @@ refitted(
 refitted("linear.LinearSVC", "joint", {"multi_class": "crammer_singer"}, TABLE)
 model(
     "linear.SGDClassifier",
-    "sgd-classifier",
+    "SGDClassifier",
     **TABLE | {"y": list("aabbc")},
     coef_init=np.zeros((3, 3)),
     intercept_init=np.zeros(3),
 )
 model(
     "linear.SGDRegressor",
-    "sgd-regressor",
+    "SGDRegressor",
     **TABLE | {"y": NUMBERS},
     coef_init=np.zeros(3),
     intercept_init=np.zeros(1),
 )
-model("linear.Ridge", "ridge", **TABLE | {"y": np.column_stack([NUMBERS, NUMBERS**2])})
-model("linear.PairwiseRanker", "pairwise-ranker", X=CSR, y=NUMBERS, groups=list("aaabb"))
+model("linear.Ridge", "Ridge", **TABLE | {"y": np.column_stack([NUMBERS, NUMBERS**2])})
+model("linear.PairwiseRanker", "PairwiseRanker", X=CSR, y=NUMBERS, groups=list("aaabb"))
 
 # classify
 model("classify.TextClassifier", without=["merge", "partial_fit"], **DOCUMENTS, X=TEXTS, y=LABELS)
@@ -282,8 +282,8 @@ for _name in ("beam", "sample"):
 function(
     "lm.beam_search", step=lambda tokens: {"a": -1.0, ".": -0.5}, start=["a"], end=".", max_length=4
 )
-model("words.WordClusters", "word-clusters", sentences=TEXTS)
-model("words.WordVectors", "word-vectors", texts=TEXTS, word="cat", a="cat", b="dog")
+model("words.WordClusters", "WordClusters", sentences=TEXTS)
+model("words.WordVectors", "WordVectors", texts=TEXTS, word="cat", a="cat", b="dog")
 WORDS = ["the", "dog", "barked"]
 model(
     "parse.PCFG",
@@ -298,7 +298,7 @@ instance("parse.Tree", lambda: SMALL_TREEBANK[0], text="(S (NP dogs) (VP bark))"
 for _name in ("BM25", "TfidfIndex"):
     model(f"retrieve.{_name}", texts=TEXTS, queries=["fresh bread", "unknown"], k=3)
 function("retrieve.similarity", texts_a=TEXTS, texts_b=TEXTS[::-1])
-for _name in ("word-aligner", "word-aligner-diagonal"):
+for _name in ("WordAligner", "WordAligner-diagonal"):
     model("align.WordAligner", _name, source=ENGLISH, target=FRENCH)
 LINKS = [{(1, 2), (0, 0)}, {(0, 1)}]
 function("align.write_pharaoh", alignments=LINKS, path=File())

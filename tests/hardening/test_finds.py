@@ -52,10 +52,10 @@ def test_a_bad_argument_is_named(message):
 @pytest.mark.parametrize(
     ("model", "attribute", "value", "use"),
     [
-        ("word-vectors", "vectors_", np.ones((1, 4)), lambda m: m.similarity("cat", "dog")),
-        ("word-vectors", "words_", [1], lambda m: m.to_dict()),
-        ("pairwise-ranker", "coef_", np.ones((2, 3)), lambda m: m.score(CSR, range(5))),
-        ("word-clusters", "labels_", 0.5, lambda m: m.perplexity(TEXTS)),
+        ("WordVectors", "vectors_", np.ones((1, 4)), lambda m: m.similarity("cat", "dog")),
+        ("WordVectors", "words_", [1], lambda m: m.to_dict()),
+        ("PairwiseRanker", "coef_", np.ones((2, 3)), lambda m: m.score(CSR, range(5))),
+        ("WordClusters", "labels_", 0.5, lambda m: m.perplexity(TEXTS)),
         ("HierarchicalClassifier", "classes_", np.array(["a"]), lambda m: m.predict(TEXTS)),
     ],
 )

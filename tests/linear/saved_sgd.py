@@ -8,19 +8,19 @@ X = np.array([[2, 0, 1], [1, 0, 0], [0, 3, 1], [0, 1, 2], [1, 1, 4]])
 NUMBERS = np.array([1.0, 0.5, -2, 0, 3])
 
 MODELS = {
-    "sgd-classifier": (
+    "SGDClassifier": (
         lambda: linear.SGDClassifier("log_loss", alpha=0.1, average=3).fit(X, list("aabbc")),
         lambda model: [model.predict_proba(X), model.loss_curve_],
     ),
-    "sgd-regressor": (
+    "SGDRegressor": (
         lambda: linear.SGDRegressor("huber").fit(X, NUMBERS),
         lambda model: model.predict(X),
     ),
-    "ridge": (
+    "Ridge": (
         lambda: linear.Ridge([1, 2]).fit(X, np.column_stack([NUMBERS, NUMBERS**2])),
         lambda model: model.predict(X),
     ),
-    "pairwise-ranker": (
+    "PairwiseRanker": (
         lambda: linear.PairwiseRanker().fit(X, NUMBERS, groups=list("aaabb")),
         lambda model: model.predict(X),
     ),

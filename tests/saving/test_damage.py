@@ -119,7 +119,7 @@ def changed(tmp_path, name, edit_fields=None, **new_arrays):
 @pytest.mark.parametrize(
     ("name", "changes", "message"),
     [
-        ("word-clusters", {"fitted": None}, "not fitted"),
+        ("WordClusters", {"fitted": None}, "not fitted"),
         ("CountVectorizer", {"fitted": None}, "damaged"),
         ("HierarchicalClassifier", {"estimator": False}, "has no classifier"),
     ],

@@ -9,11 +9,11 @@ FEATURES = {
 }
 
 MODELS = {
-    "word-clusters": (
+    "WordClusters": (
         lambda: words.WordClusters(3).fit(TEXTS),
         lambda model: [model.labels_, model.perplexity(["the dog ran away"])],
     ),
-    "word-vectors": (
+    "WordVectors": (
         lambda: words.WordVectors(4, min_count=1, subsample=None).fit(TEXTS),
         lambda model: [round(model.similarity("Cat", word), 3) for word in ("dog", "ran")],
     ),
