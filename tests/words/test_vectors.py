@@ -3,6 +3,7 @@ import functools
 import gzip
 import lzma
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -105,11 +106,12 @@ def test_a_compressed_file_holds_the_plain_one(suffix, module, tmp_path):
     assert module.decompress(packed.read_bytes()) == plain.read_bytes()
 
 
-def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
     (path := tmp_path / "vectors.txt").write_text("old")
     model = WordVectors(1, min_count=1).fit([["a", "b"]])
-    model.vectors_ = model.vectors_[:1]  # so that writing fails after the first word
-    with pytest.raises(ValueError, match="shorter"):
+    compress = Mock(side_effect=[b"2 1\n", KeyboardInterrupt])  # it stops after the heading
+    monkeypatch.setattr("fastnlpml.words._vectors.compressor_for", lambda _: compress)
+    with pytest.raises(KeyboardInterrupt):
         model.to_word2vec(path)
     assert {file: file.read_text() for file in tmp_path.iterdir()} == {path: "old"}
 
