@@ -167,6 +167,8 @@ def label_array(labels: list) -> NDArray:
 
 
 def _encode_indicator(values: NDArray) -> Labels:
+    if values.dtype.kind == "V":
+        raise ValueError(f"A two-dimensional y must hold 0 and 1, not records of {values.dtype}.")
     present = values == 1
     if not (valid := present | (values == 0)).all():
         row, column = np.argwhere(~valid)[0]

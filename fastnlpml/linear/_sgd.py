@@ -105,7 +105,9 @@ class StochasticGradient(Saveable):
             l1=strength * ratio,
             l2=strength * (1 - ratio),
             bias_rate=has_bias * (_SPARSE_BIAS_RATE if isinstance(X, Rows) else 1.0),
-            average=float(self.average if is_flag else check_integer(self.average, "average")),
+            average=float(
+                min(self.average if is_flag else check_integer(self.average, "average"), 2**63)
+            ),
         )
 
     def _fitted_model(self, shape: tuple[int, int]) -> Model:
@@ -230,10 +232,11 @@ class StochasticGradient(Saveable):
 
 
 def _checked_model(coef: Any, intercept: Any, shape: tuple[int, int], *names: str) -> Model:
-    weights, bias = (
-        np.atleast_2d(np.asarray(coef, float)),
-        np.atleast_1d(np.asarray(intercept, float)),
-    )
+    try:
+        weights = np.atleast_2d(np.asarray(coef, float))
+        bias = np.atleast_1d(np.asarray(intercept, float))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{' and '.join(names)} must hold real numbers: {error}.") from None
     for array, wanted, name in zip((weights, bias), (shape[::-1], shape[1:]), names, strict=True):
         if array.shape != wanted:
             raise ValueError(

@@ -228,7 +228,7 @@ def check_priors(priors: Any, name: str, shape: tuple[int, ...]) -> NDArray:
     """A user's priors, in the leading shape of the model."""
     try:
         values = np.array(priors, np.float64)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError(f"{name} must hold a number per class; got {priors!r}.") from None
     if values.shape not in (shape, shape[-1:]):
         raise ValueError(

@@ -6,7 +6,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from fastnlpml import io, linear, lm, metrics, selection, stats, text
+from fastnlpml import io, linear, lm, metrics, naive_bayes, selection, stats, text
 from fastnlpml.linear._solvers.explicit_step import Factor
 from fastnlpml.metrics._labels import check_labels
 from tests.hardening.calls import CSR, NB, TRIAL, fitted
@@ -25,6 +25,9 @@ REFUSALS = {
     "a row of weights has 2": lambda: metrics.get("mse").from_weights([[1, 1]], [[1, 1]]),
     "A grade is a finite number": lambda: metrics.score("ndcg@2", [{"a": 10**400}], [["a"]]),
     "sample_weight must hold real": lambda: copy.copy(NB).fit(CSR, LABELS, 10**400),
+    "not records": lambda: naive_bayes.BernoulliNB().fit(CSR, np.zeros((5, 2), "i4,f8")),
+    "a number per class": lambda: naive_bayes.BernoulliNB(class_prior=10**400).fit(CSR, LABELS),
+    "intercept_init must hold": lambda: linear.SGDRegressor().fit(CSR, range(5), None, 10**400),
     "delimiter": lambda: io.read_texts(BytesIO(b"a"), delimiter=np.ones(2)),
     "array with no axes": lambda: _validate(X=np.array(1)),
     "Fold 0 of cv must be a pair": lambda: _validate(cv=[None]),
@@ -90,3 +93,9 @@ def test_huge_settings_of_logistic_regression_give_finite_weights(settings):
 
 def test_a_set_of_labels_may_mix_strings_and_numbers():
     assert check_labels({"x", 2, 1}) == [1, 2, "x"]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_averaging_that_starts_beyond_the_largest_float_never_starts():
+    late, never = (linear.SGDRegressor(average=at).fit(CSR, range(5)) for at in (10**400, False))
+    np.testing.assert_allclose(late.coef_, never.coef_)
