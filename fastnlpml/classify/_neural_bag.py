@@ -209,7 +209,7 @@ class NeuralBagClassifier(ClassifierMixin, Saveable, BaseEstimator):
             check_integer(self.dim, "dim", 1, 1024),
             0 if self.hidden is None else check_integer(self.hidden, "hidden", 0, 4096),
             dropout if self.dropout is None else check_number(self.dropout, "dropout", 0, 0.99),
-            None if self.epochs is None else check_integer(self.epochs, "epochs", 1),
+            None if self.epochs is None else check_integer(self.epochs, "epochs", 1, 2**63 - 1),
             check_number(self.learning_rate, "learning_rate", 0, 1000),
             int(fitting_seed(self.random_state)),
         )

@@ -75,15 +75,18 @@ def check_targets(y: Any, n_samples: int, name: str = "y", *, several: bool = Fa
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     if np.ma.is_masked(y):
         raise ValueError(f"{name} has masked values. Drop those rows or fill the values in.")
-    values = check_array(
-        y,
-        ensure_2d=False,
-        dtype=np.float64,
-        ensure_all_finite=False,
-        copy=True,
-        order="C",
-        input_name=name,
-    )
+    try:
+        values = check_array(
+            y,
+            ensure_2d=False,
+            dtype=np.float64,
+            ensure_all_finite=False,
+            copy=True,
+            order="C",
+            input_name=name,
+        )
+    except OverflowError:
+        raise ValueError(f"{name} holds an integer beyond the largest float. Rescale it.") from None
     if len(values) != n_samples:
         raise ValueError(
             f"Found input variables with inconsistent numbers of samples: X has {n_samples} and "

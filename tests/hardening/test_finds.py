@@ -6,7 +6,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from fastnlpml import io, linear, lm, metrics, naive_bayes, selection, stats, text
+from fastnlpml import classify, io, linear, lm, metrics, naive_bayes, selection, stats, text
 from fastnlpml.linear._solvers.explicit_step import Factor
 from fastnlpml.metrics._labels import check_labels
 from tests.hardening.calls import CSR, NB, TRIAL, fitted
@@ -28,6 +28,8 @@ REFUSALS = {
     "not records": lambda: naive_bayes.BernoulliNB().fit(CSR, np.zeros((5, 2), "i4,f8")),
     "a number per class": lambda: naive_bayes.BernoulliNB(class_prior=10**400).fit(CSR, LABELS),
     "intercept_init must hold": lambda: linear.SGDRegressor().fit(CSR, range(5), None, 10**400),
+    "y holds an integer beyond": lambda: linear.Ridge().fit(CSR, [10**400] * 5),
+    "epochs must be": lambda: classify.NeuralBagClassifier(epochs=10**400).fit(TEXTS, LABELS),
     "delimiter": lambda: io.read_texts(BytesIO(b"a"), delimiter=np.ones(2)),
     "array with no axes": lambda: _validate(X=np.array(1)),
     "Fold 0 of cv must be a pair": lambda: _validate(cv=[None]),
