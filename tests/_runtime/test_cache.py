@@ -1,6 +1,7 @@
 """The disk cache, on a tiny kernel in a package of its own, one process after another."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,22 @@ SCRIPT = """
 from tiny.caller import answer
 {after_import}
 print(answer(10), "loaded" if answer.stats.cache_hits else "compiled")
+"""
+# Holds the first compile where LLVM calls back into Python, which drops any exception.
+STALL = """
+import os, signal, threading
+import numpy as np
+from llvmlite.binding import ExecutionEngine
+
+resume, hook = threading.Event(), ExecutionEngine._find_module_ptr
+
+def stall(*arguments):
+    if not resume.is_set():
+        in_llvm()
+        resume.wait(60)
+    return hook(*arguments)
+
+ExecutionEngine._find_module_ptr = stall
 """
 
 
@@ -74,8 +91,8 @@ def project(tmp_path):
     return Project(tmp_path)
 
 
-def test_processes_that_start_together_leave_one_good_entry(project):
-    outputs = [output_of(process) for process in [project.start() for _ in range(3)]]
+def test_eight_processes_that_start_together_leave_one_good_entry(project):
+    outputs = [output_of(process) for process in [project.start() for _ in range(8)]]
     assert set(outputs) <= {"121 compiled", "121 loaded"}
     assert len(list(project.cache.iterdir())) == 1
     assert project.run() == "121 loaded"
@@ -109,9 +126,51 @@ def test_a_damaged_entry_is_compiled_again_and_replaced(project):
     assert project.run() == "121 loaded"
 
 
-def test_kernels_run_where_no_cache_can_be_written(project):
-    project.cache.write_text("a file in the folder's place stops even root")
-    assert project.run() == "121 compiled"
+def test_a_read_only_install_uses_the_home_folder_or_no_cache(project):
+    ignored = shutil.ignore_patterns("__pycache__")
+    install = project.folder / "fastnlpml"  # the working folder comes first on the path
+    shutil.copytree(
+        Path(fastnlpml.__file__).parent / "_runtime", install / "_runtime", ignore=ignored
+    )
+    for blocked in (install / "__init__.py", install / "__pycache__", project.folder / "blocked"):
+        blocked.touch()  # a file in a folder's place stops even root
+
+    def run(home):
+        return project.run(FASTNLPML_CACHE_DIR="", XDG_CACHE_HOME=str(project.folder / home))
+
+    before = set(project.folder.rglob("*"))
+    assert run("blocked") == "121 compiled"
+    assert set(project.folder.rglob("*")) == before
+    assert [run("home"), run("home")] == ["121 compiled", "121 loaded"]
+    assert len(list((project.folder / "home" / "fastnlpml").iterdir())) == 1
+
+
+def test_ctrl_c_does_not_wait_for_the_compiler_or_spoil_it(project):
+    interrupt = """
+signal.signal(signal.SIGINT, signal.default_int_handler)
+in_llvm = lambda: signal.raise_signal(signal.SIGINT)
+try:
+    answer(10)
+except KeyboardInterrupt:
+    print("stopped with", len(answer.signatures), end=" ready, ")
+resume.set()
+"""
+    assert project.run(STALL + interrupt) == "stopped with 0 ready, 121 compiled"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_while_another_thread_compiles(project):
+    fork = """
+in_llvm = (compiling := threading.Event()).set
+threading.Thread(target=answer, args=[10]).start()
+assert compiling.wait(60)
+os.register_at_fork(before=resume.set)
+if not os.fork():
+    signal.alarm(60)
+    os._exit(answer(np.int8(10)))
+print(os.waitstatus_to_exitcode(os.wait()[1]), end=" in the child, ")
+"""
+    assert project.run(STALL + fork) == "121 in the child, 121 compiled"
 
 
 def test_bounds_checked_code_has_entries_of_its_own(project):
