@@ -7,11 +7,12 @@ from typing import Any
 from numba import config
 
 from fastnlpml._runtime.checks import check_choice
+from fastnlpml._runtime.extras import install_command
 
 DEVICES = ("cpu", "cuda")
 SIMULATED = bool(config.ENABLE_CUDASIM)
 
-_INSTALL = "pip install '.[cuda]'"
+_INSTALL = install_command("cuda")
 
 
 def check_device(value: Any) -> str:

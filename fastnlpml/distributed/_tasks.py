@@ -3,9 +3,9 @@
 import copy
 import warnings
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any
 
+from fastnlpml._runtime.extras import import_extra
 from fastnlpml._runtime.pool import threads
 from fastnlpml.text import CountVectorizer
 
@@ -13,13 +13,7 @@ FAN_IN = 4
 
 
 def require_dask() -> Any:
-    try:
-        return import_module("dask")
-    except ImportError as error:
-        raise ImportError(
-            "fastnlpml.distributed needs Dask, from the dask extra. In your clone of fastnlpml, "
-            "run: pip install '.[dask]'"
-        ) from error
+    return import_extra("dask", "dask", "fastnlpml.distributed")
 
 
 class Job:

@@ -4,8 +4,10 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
+from importlib import import_module
 from typing import IO, Any
 
+from fastnlpml._runtime.extras import import_extra
 from fastnlpml.io._columns import Request, find_columns
 from fastnlpml.io._errors import MAX_RECORD, error_at, too_long
 from fastnlpml.io._table import BATCH_CHARACTERS, Table
@@ -16,11 +18,8 @@ PARQUET_START = b"PAR1\x15"
 
 
 def read_parquet(file: IO[bytes], head: bytes, name: str, request: Request) -> Iterator[Table]:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError as error:
-        raise ImportError("Reading Parquet needs: pip install '.[arrow]'") from error
+    pyarrow = import_extra("pyarrow", "arrow", "Reading Parquet")
+    import_module("pyarrow.parquet")
 
     with ExitStack() as stack:
         if not file.seekable():  # the index stands at the end of the file

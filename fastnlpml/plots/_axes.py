@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from fastnlpml._runtime.extras import import_extra
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -19,13 +21,7 @@ _MAX_NAME = 32
 
 def axes_for(ax: Any, width: float = 6.4, height: float = 4.0) -> "Axes":
     """The caller's axes, or those of a new figure of so many inches."""
-    try:
-        axes = import_module("matplotlib.axes")
-    except ImportError as error:
-        raise ImportError(
-            "Plots need matplotlib, from the plot extra. In your clone of fastnlpml, run: "
-            "pip install '.[plot]'"
-        ) from error
+    axes = import_extra("matplotlib.axes", "plot", "A plot")
     if ax is None:  # pyplot only here: it starts a window system, which a server may not want
         pyplot = import_module("matplotlib.pyplot")
         return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
