@@ -115,7 +115,7 @@ class Sampler:
         """A function that gives ``(self.weights(seed, resamples) @ rows).T``, with no weights."""
         fixed, varying = self._fixed_and_varying(rows)
         pairs = [varying[start : start + 2] for start in range(0, len(varying), 2)]
-        tables = [rows.take(pair, axis=1).take(self._rows, axis=0) for pair in pairs]
+        tables = [rows.take(pair, axis=1).take(self._rows.view(np.int64), axis=0) for pair in pairs]
 
         def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
             result = np.repeat(fixed[:, None], len(resamples), axis=1)

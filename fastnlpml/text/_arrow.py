@@ -23,7 +23,10 @@ def as_arrow(texts: Any) -> Any:
         return None
     import pyarrow as pa
 
-    if library == "polars" and str(texts.dtype) != "String":
+    # Before 1.3, Polars has no stream, and pyarrow would take each text for a column of letters.
+    if library == "polars" and not (
+        str(texts.dtype) == "String" and hasattr(texts, "__arrow_c_stream__")
+    ):
         return None
     column = pa.array(getattr(texts, "array", texts)) if library == "pandas" else texts
     column = pa.chunked_array([column] if isinstance(column, pa.Array) else column)

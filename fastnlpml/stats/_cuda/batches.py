@@ -65,7 +65,7 @@ class CudaSampler(Sampler):
 
     def summing(self, rows: np.ndarray) -> Draw:
         fixed, varying = self._fixed_and_varying(rows)
-        columns = upload(rows.T[varying].take(self._rows, axis=1), np.float64)
+        columns = upload(rows.T[varying].take(self._rows.view(np.int64), axis=1), np.float64)
 
         def totals(seed: np.uint64, resamples: np.ndarray) -> np.ndarray:
             result = np.repeat(fixed[:, None], len(resamples), axis=1)

@@ -68,7 +68,7 @@ def _add_rare_terms(rare: tuple, low: int, high: int, shift: int, span_end: int)
             touched |= np.uint64(1) << np.uint64(document // TILE & 63)
             at += np.uint64(1)
         places[entry] = at
-    return touched  # type: ignore[return-value]
+    return touched
 
 
 @inline
