@@ -14,7 +14,7 @@ from fastnlpml.sequence._attributes import Attributes
 from fastnlpml.sequence._kernels.perceptron_cells import LANES, mean_weights
 from fastnlpml.sequence._weights import StateWeights
 
-_WORK_PER_CALL = 1 << 28  # in scores added, between chances for Ctrl-C
+_WORK_PER_CALL = 1 << 25  # in scores added, between chances for Ctrl-C
 
 
 class PerceptronTrainer:

@@ -71,10 +71,14 @@ class Terms(NamedTuple):
                 else spelled[rows]
             )
 
-        names, places = last_tokens(nodes), np.arange(len(nodes))
-        while (longer := self.prefixes[nodes] != MISSING).any():
-            nodes, places = self.prefixes[nodes[longer]], places[longer]
-            names[places] = last_tokens(nodes) + np.array(self.joint, object) + names[places]
+        names, joint = np.empty(len(nodes), object), np.array(self.joint, object)
+        for first in range(0, len(nodes), _NODES_PER_BLOCK):  # in blocks, for Ctrl-C
+            parts = nodes[first : first + _NODES_PER_BLOCK]
+            places = first + np.arange(len(parts))
+            names[places] = last_tokens(parts)
+            while (longer := self.prefixes[parts] != MISSING).any():
+                parts, places = self.prefixes[parts[longer]], places[longer]
+                names[places] = last_tokens(parts) + joint + names[places]
         return names
 
     def find(self, name: str) -> int | None:
