@@ -7,6 +7,8 @@ from sklearn import linear_model, svm
 from benchmarks.linear.test_logistic_regression import TITLES, matrix
 from fastnlpml import linear
 
+# In either library, the order of rows moves the last iterate's hinge objective by up to 1%.
+SEEDS = range(5)
 LOSSES = {
     "hinge": lambda targets, scores: np.maximum(1 - targets * scores, 0),
     "log_loss": lambda targets, scores: np.logaddexp(0, -targets * scores),
@@ -43,15 +45,21 @@ def test_sgd(job, name, corpus, options):
         penalty = np.abs(weights).sum() if model.penalty == "l1" else (weights**2).sum() / 2
         return losses.sum() / len(y) + model.alpha * penalty
 
+    def fits(package, **more):
+        model = getattr(package, name)
+        return [model(random_state=seed, **options, **more).fit(X, y) for seed in SEEDS]
+
+    def mean_objective(models):
+        return np.mean([objective(model) for model in models])
+
     settings = ", ".join(f"{key}={value!r}" for key, value in options.items())
-    peer = getattr(linear_model, name)(random_state=0, **options, **jobs)
+    peer = "scikit-learn, two jobs" if jobs else "scikit-learn"
     job(
-        f"`{name}({settings})`, {TITLES[corpus]} TF-IDF",
-        ours=lambda: getattr(linear, name)(**options).fit(X, y),
-        peers={"scikit-learn, two jobs" if jobs else "scikit-learn": lambda: peer.fit(X, y)},
-        # The two visit rows in different orders, which moves an objective a little either way.
-        check=lambda ours, theirs: objective(ours) <= objective(theirs) * 1.005,
-        quality={"objective": objective},
+        f"`{name}({settings})`, {TITLES[corpus]} TF-IDF, {len(SEEDS)} seeds",
+        ours=lambda: fits(linear),
+        peers={peer: lambda: fits(linear_model, **jobs)},
+        check=lambda ours, theirs: mean_objective(ours) <= mean_objective(theirs) * 1.003,
+        quality={"mean objective": mean_objective},
     )
 
 
