@@ -192,6 +192,7 @@ def test_memory_does_not_follow_the_length_of_the_stream():
         finally:
             tracemalloc.stop()
 
+    peak(100)  # loads the kernels, which takes more memory than a fit
     assert peak(1000) < 1.3 * peak(100)
 
 
