@@ -7,13 +7,13 @@ follows NumPy: it gives inf or NaN and does not raise.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from numba import njit
-from numba.core.registry import CPUDispatcher
 
 from fastnlpml._runtime.cache import KernelCache, remember_sources
 from fastnlpml._runtime.compiling import compile_aside
+from fastnlpml._runtime.returning import KernelCompiler
 
 Compiled = Callable[..., Any]
 
@@ -22,20 +22,7 @@ _REORDER = {"reassoc", "contract"}
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-class _ReturningArrays(CPUDispatcher):
-    """numba runs Python code to return each array of a tuple, and takes Ctrl-C there for a bug."""
-
-    def __call__(self, *args: Any, **options: Any) -> Any:
-        try:
-            return CPUDispatcher.__call__(self, *args, **options)
-        except SystemError as error:
-            cause: BaseException = error
-            while isinstance(cause, SystemError) and cause.__cause__:
-                cause = cause.__cause__
-            raise cause from None
-
-
-def _compile(function: Compiled, reorder: bool, **options: bool) -> Any:
+def _compile(function: Compiled, reorder: bool, **options: Any) -> Any:
     remember_sources(function.__module__)
     return njit(fastmath=_REORDER if reorder else False, **_COMMON, **options)(function)
 
@@ -48,12 +35,9 @@ def kernel(function: Compiled | None = None, *, reorder: bool = False) -> Compil
     """
     if function is None:
         return partial(kernel, reorder=reorder)
-    dispatcher = _compile(function, reorder)
+    dispatcher = _compile(function, reorder, pipeline_class=KernelCompiler)
     dispatcher._cache = KernelCache(function)
     dispatcher._compile_for_args = partial(compile_aside, dispatcher)
-    returned = function.__annotations__.get("return")
-    if get_origin(returned) is tuple and set(get_args(returned)) - {int, float, bool}:
-        dispatcher.__class__ = _ReturningArrays
     return dispatcher
 
 

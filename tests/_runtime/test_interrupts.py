@@ -178,15 +178,22 @@ def test_an_interrupted_function_can_be_repeated(name):
 _press_ctrl_c = ctypes.CFUNCTYPE(None)(("PyErr_SetInterrupt", ctypes.pythonapi))
 
 
-def test_ctrl_c_in_a_kernel_that_returns_several_arrays():
-    @kernel
-    def pair(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        _press_ctrl_c()
-        return values, values
+def given_arrays(values):
+    _press_ctrl_c()
+    return values, values
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+
+def new_arrays(values):
+    _press_ctrl_c()
+    return (values + 1, values + 2), values + 3
+
+
+@pytest.mark.parametrize("function", [given_arrays, new_arrays])
+def test_ctrl_c_in_a_kernel_that_returns_several_arrays(function):
+    compiled, previous = kernel(function), signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
-            pair(SCORES)
+        for _ in range(2):  # numba's own way to return arrays fails differently the first time
+            with pytest.raises(KeyboardInterrupt):
+                compiled(SCORES)
     finally:
         signal.signal(signal.SIGINT, previous)
