@@ -28,7 +28,8 @@ from fastnlpml.linear._solvers.choice import Solver
 from fastnlpml.linear._solvers.passes import BlockProblem, descend_in_passes
 from fastnlpml.linear._solvers.side_by_side import side_by_side
 
-_SOLVER_HINTS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_NEWTON_HINTS = ("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky")
+_SOLVER_HINTS = ("auto", "lbfgs", "liblinear", *_NEWTON_HINTS, "sag", "saga")
 
 
 class LogisticRegression(LinearClassifier):
@@ -43,6 +44,8 @@ class LogisticRegression(LinearClassifier):
         scikit-learn's older way to set `l1_ratio`, or with None, ``C=np.inf``.
     C : float
         The weight of the loss against the penalty. ``np.inf`` removes the penalty.
+    alpha : float
+        ``1 / C``, as scikit-learn spells it from 1.10 on. Set one of the two, not both.
     l1_ratio : float
         0 is the L2 penalty, 1 is L1, and anything between is the elastic net.
     tol : float
@@ -86,6 +89,7 @@ class LogisticRegression(LinearClassifier):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -102,6 +106,7 @@ class LogisticRegression(LinearClassifier):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -226,9 +231,8 @@ class LogisticRegression(LinearClassifier):
         if name == "elasticnet" and self.l1_ratio is None:
             raise ValueError('l1_ratio must be specified when penalty is "elasticnet".')
         given = 0.0 if self.l1_ratio is None else check_number(self.l1_ratio, "l1_ratio", 0, 1)
-        if isinstance(self.C, Real) and math.inf == self.C:
+        if (strength := self._strength()) == math.inf:
             return 1.0, Penalty(0.0, 0.0)
-        strength = check_number(self.C, "C", 0, strict=True)
         ratio = {"l2": 0.0, "l1": 1.0, None: 0.0}.get(name, given)
         if given not in (0.0, ratio) or (name is None and strength != 1):
             warnings.warn(
@@ -237,6 +241,16 @@ class LogisticRegression(LinearClassifier):
                 stacklevel=4,
             )
         return (1.0, Penalty(0.0, 0.0)) if name is None else (strength, Penalty(ratio, 1 - ratio))
+
+    def _strength(self) -> float:
+        is_infinite = isinstance(self.C, Real) and math.inf == self.C
+        strength = math.inf if is_infinite else check_number(self.C, "C", 0, strict=True)
+        alpha = check_number(self.alpha, "alpha", 0)
+        if strength != 1 and alpha != 1:
+            raise ValueError(
+                f"C={strength:g} and alpha={alpha:g} are both set. alpha is 1 / C, so set only one."
+            )
+        return strength / alpha if alpha else math.inf
 
     def _loss(self, labels: Labels, weights: NDArray, strength: float) -> LogLoss:
         codes = labels.codes.astype(np.int64)

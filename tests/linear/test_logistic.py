@@ -30,7 +30,26 @@ def test_estimator_checks(estimator, check):
 
 def test_parameters_are_the_namesakes():
     ours, theirs = LogisticRegression().get_params(), linear_model.LogisticRegression().get_params()
-    assert ours == theirs | {"device": "cpu", "max_iter": 1000}
+    # From 1.10 on, scikit-learn has alpha, and has dropped or hidden the other defaults here.
+    older = {"C": 1.0, "dual": False, "intercept_scaling": 1, "solver": "lbfgs"}
+    older |= {"penalty": "deprecated", "n_jobs": None}
+    of_any_version = theirs | older if "alpha" in theirs else theirs | {"alpha": 1.0}
+    assert ours == of_any_version | {"device": "cpu", "max_iter": 1000}
+
+
+@pytest.mark.parametrize(("alpha", "C"), [(0.125, 8), (4, 0.25), (0, np.inf)])
+def test_alpha_is_the_inverse_of_c(alpha, C):
+    X, y = table(3)
+    by_alpha = LogisticRegression(alpha=alpha, solver="auto").fit(X, y)
+    np.testing.assert_array_equal(by_alpha.coef_, LogisticRegression(C=C).fit(X, y).coef_)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"C": 2, "alpha": 3}, "set only one"), ({"alpha": -1}, "alpha")]
+)
+def test_a_bad_alpha_is_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        LogisticRegression(**options).fit(*table(2))
 
 
 @pytest.mark.parametrize("problem", [text, table])

@@ -13,7 +13,8 @@ from fastnlpml.linear import LogisticRegression
 from tests.equivalence import on_each_thread_count
 from tests.linear.problems import counts, objective, unscaled
 
-pytestmark = pytest.mark.filterwarnings("error")
+# scikit-learn deprecates C from 1.10 on, and its earlier versions have no other spelling.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:'C' was deprecated:FutureWarning:sklearn")
 
 
 def exact_l2(X, y, C, fit_intercept=True):
