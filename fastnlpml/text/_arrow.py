@@ -33,6 +33,11 @@ def as_arrow(texts: Any) -> Any:
     return column if column.type in (pa.string(), pa.large_string(), pa.string_view()) else None
 
 
+def rough_size(column: Any) -> int:
+    """In bytes. Views count their whole buffers, since pyarrow 18 has no `nbytes` for them."""
+    return column.get_total_buffer_size() if column.type == "string_view" else column.nbytes
+
+
 def arrow_blocks(
     column: Any, size: int, not_a_text: Callable[[int, Any], Exception]
 ) -> Iterator[Callable[[], Strings]]:

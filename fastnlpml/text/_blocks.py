@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastnlpml._runtime.pool import ranges_by_size
-from fastnlpml.text._arrow import arrow_blocks, as_arrow
+from fastnlpml.text._arrow import arrow_blocks, as_arrow, rough_size
 from fastnlpml.text._kernels.encoding import encode_texts, measure_texts
 from fastnlpml.text._strings import Strings
 
@@ -59,7 +59,7 @@ def text_blocks(
 ) -> Iterator[Callable[[], Strings]]:
     """Blocks of BLOCK_SIZE or more, each as a function that encodes it, for a worker to call."""
     if (column := as_arrow(check_texts(texts))) is not None:
-        yield from arrow_blocks(column, _block_size(column.nbytes), not_a_text)
+        yield from arrow_blocks(column, _block_size(rough_size(column)), not_a_text)
         return
     items, first, n_wanted, n_read = plain_items(texts), 0, 256, 0
     sliced = type(texts) in (list, tuple)  # a slice overlaps the cache misses of its items
