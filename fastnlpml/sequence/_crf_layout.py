@@ -104,6 +104,6 @@ def _count_moves(codes: np.ndarray, offsets: np.ndarray, n_labels: int) -> np.nd
     within = np.ones(len(codes) + 1, bool)
     within[offsets] = False
     before, after = (part[within[1:-1]].astype(np.int64) + 1 for part in (codes[:-1], codes[1:]))
-    counts = np.bincount(before * (n_labels + 1) + after, minlength=(n_labels + 1) ** 2)
-    counts = counts.reshape(n_labels + 1, n_labels + 1)  # row and column 0 are for OPEN
+    flat = np.bincount(before * (n_labels + 1) + after, minlength=(n_labels + 1) ** 2)
+    counts = flat.reshape(n_labels + 1, n_labels + 1)  # row and column 0 are for OPEN
     return counts[1:, 1:] + (counts[:1, 1:] + counts[1:, :1] + counts[0, 0] / n_labels) / n_labels

@@ -32,6 +32,7 @@ class TagCounts(NamedTuple):
     ) -> "TagCounts":
         n_tags = int(tags.max()) + 1
         keys = ids.astype(np.int64) * n_tags + tags
+        counts: np.ndarray
         if weights is None:
             pairs, counts = np.unique(keys, return_counts=True)
         else:
