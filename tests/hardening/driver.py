@@ -16,7 +16,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from sklearn.base import BaseEstimator
 
-from tests.hardening.calls import CALLS, File, Later
+from tests.hardening.calls import CALLS
+from tests.hardening.registry import File, Later
 from tests.hardening.spoiling import path_spoilings, spoilings
 
 # These counts have no ceiling, so a huge one may run until it is interrupted.

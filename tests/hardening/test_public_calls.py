@@ -18,7 +18,8 @@ from hypothesis.extra import numpy as arrays
 
 import fastnlpml
 from tests.hardening import driver
-from tests.hardening.calls import CALLS, File, methods_of
+from tests.hardening.calls import CALLS
+from tests.hardening.registry import File, methods_of
 
 EXAMPLES = int(os.environ.get("FASTNLPML_HARDENING", "6"))
 LEFT_OUT = {
