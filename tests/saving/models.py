@@ -52,7 +52,8 @@ MODELS = {
     "Corpus": (lambda: text.Corpus.from_texts(TEXTS, tokenizer="words")[1:], list),
     "CountVectorizer": (lambda: text.CountVectorizer(min_df=2, unknown="?").fit(TEXTS), _transform),
     "CountVectorizer-fixed": (
-        lambda: text.CountVectorizer(vocabulary={"the bus was", "rain"}, ngram_range=(1, 3)).fit(
+        # Sorted, as a set loads: where hashes collide, its repr follows the order of insertion.
+        lambda: text.CountVectorizer(vocabulary={"rain", "the bus was"}, ngram_range=(1, 3)).fit(
             []
         ),
         _transform,
