@@ -81,6 +81,10 @@ class Saveable:
         self._check_can_save()
         write_model(self, path, {})
 
+    def __sklearn_is_fitted__(self) -> bool:
+        # scikit-learn's rule, on a copy of the names: another thread may add a cache meanwhile.
+        return any(name.endswith("_") and not name.startswith("__") for name in list(vars(self)))
+
     def _check_can_save(self) -> None:
         check_is_fitted(self)
 
@@ -92,8 +96,7 @@ class Saveable:
         self.__dict__.update({name: state.fields[name] for name in known})
 
     def _saved_fields(self: Any) -> dict[str, Any]:
-        fitted = any(name.endswith("_") for name in vars(self))
-        fitted = self.__sklearn_is_fitted__() if hasattr(self, "__sklearn_is_fitted__") else fitted
+        fitted = self.__sklearn_is_fitted__()
         return {**self.get_params(deep=False), "fitted": self._saved_state() if fitted else None}
 
     @classmethod

@@ -121,3 +121,18 @@ def test_parallel_searches_divide_the_cores(monkeypatch):
         n_jobs=2,
     ).fit(X, [0, 1, 0, 1, 0])
     assert set(search.cv_results_["mean_test_score"]) == {max(joblib.cpu_count() // 2, 1)}
+
+
+def test_a_cache_may_appear_during_the_check_for_fitting():
+    model = MODELS["WordVectors"][0]()
+
+    class Intruder(str):
+        """An attribute's name that, when it is read, does what another thread could."""
+
+        def endswith(self, suffix):
+            vars(model)["_cache"] = None
+            return False
+
+    model.__dict__ = {Intruder("first"): None} | vars(model)
+    assert model.words_[0] in model
+    assert "_cache" in vars(model)
