@@ -101,11 +101,12 @@ def sentence_blocks(
     analyzer: Analyzer,
     name: str = "sentences",
     scan: Callable[[Strings], Tokens] | None = None,
+    given: Callable[[Tokens], Tokens] | None = None,
 ) -> Iterator[Block]:
     """Blocks of strings, of token lists or of both, read no further ahead than one batch.
 
     ``scan``, or else the analyzer, cuts the strings. Given tokens are only spelt as the analyzer
-    spells its own, and a Corpus is taken as it is.
+    spells its own, and then go through ``given``. A Corpus is taken as it is.
     """
     scan = scan or analyzer.scan
 
@@ -130,7 +131,7 @@ def sentence_blocks(
             else:
                 lists = TokenLists.of(run, name, first=first)
                 for rows in ranges_by_size(lists.offsets, _TOKENS_PER_BLOCK):
-                    yield partial(_spelt, analyzer, lists.part(*rows))
+                    yield partial(_spelt, analyzer, lists.part(*rows), given)
                 size += int(lists.offsets[-1])
             first += len(run)
         n_wanted = min(MOST_TEXTS, 1 + 4 * _TOKENS_PER_BLOCK * len(batch) // size)
@@ -149,5 +150,6 @@ def _scanned(scan: Callable[[Strings], Tokens], encode: Callable[[], Strings]) -
     return scan(encode())
 
 
-def _spelt(analyzer: Analyzer, lists: TokenLists) -> Tokens:
-    return Tokens(*analyzer.spell(lists.spans()), lists.offsets)
+def _spelt(analyzer: Analyzer, lists: TokenLists, given: Any) -> Tokens:
+    tokens = Tokens(*analyzer.spell(lists.spans()), lists.offsets)
+    return given(tokens) if given else tokens

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from fastnlpml._checks import check_choice
 from fastnlpml._storage import Record
@@ -24,6 +26,8 @@ from fastnlpml._tokens import (
 )
 from fastnlpml.retrieve._kernels import add_bigrams
 
+_LONGEST_WORD = 12  # in characters: of the given tokens that are sought in a query without spaces
+
 
 class Settings(NamedTuple):
     """The parameters that cannot change after a fit."""
@@ -39,6 +43,12 @@ class IndexAnalyzer(Analyzer):
 
     # In scripts without spaces, pairs of characters are terms too, as in Lucene's CJK filter.
     bigrams: bool = False
+    # There, strings and given tokens make different terms. A query gets both kinds.
+    is_of_queries: bool = False
+
+    @cached_property
+    def of_queries(self) -> Self:
+        return replace(self, is_of_queries=self.bigrams)
 
     @classmethod
     def of(cls, settings: Settings, texts: Any) -> Self:
@@ -56,6 +66,8 @@ class IndexAnalyzer(Analyzer):
         if settings.stemmer is not None:
             snowball(settings.stemmer)  # or raise
         stop_words = {word.lower() if cutting.lowercase else word for word in settings.stop_words}
+        if bigrams:
+            stop_words |= {"  ".join(word) for word in stop_words if len(word) == 2}
         return cls(
             cutting.cut,
             cutting.lowercase,
@@ -69,13 +81,23 @@ class IndexAnalyzer(Analyzer):
     def blocks(self, texts: Any, name: str = "texts") -> Iterator[Block]:
         if self.analyze or isinstance(texts, Tokenised):
             return super().blocks(texts, name)
-        return sentence_blocks(texts, self, name)
+        given = self._with_bigrams if self.is_of_queries else None
+        return sentence_blocks(texts, self, name, given=given)
 
     def scan(self, texts: Strings) -> Tokens:
-        tokens = super().scan(texts)
+        tokens, longest = super().scan(texts), _LONGEST_WORD if self.is_of_queries else 1
         if not self.bigrams or texts.data.max() < 0xE0:  # each takes three bytes or more
             return tokens
-        return Tokens(*add_bigrams(*tokens, self.unicode.table))
+        return Tokens(*add_bigrams(*tokens, self.unicode.table, longest))
+
+    def _with_bigrams(self, given: Tokens) -> Tokens:
+        if given.text.max() < 0xE0:
+            return given
+        pieces = super().scan(Strings.of(given.to_list()))
+        text, spans, offsets = add_bigrams(*pieces, self.unicode.table, 0)
+        owners = np.arange(len(given.spans)).repeat(np.diff(offsets))
+        spans = np.insert(given.spans, owners, spans + len(given.text), axis=0)
+        return Tokens(np.append(given.text, text), spans, given.offsets + offsets[given.offsets])
 
     def saved_state(self) -> dict[str, Any]:
         if self.analyze:

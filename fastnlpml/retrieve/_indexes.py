@@ -1,7 +1,6 @@
 """Search indexes over texts."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from fastnlpml._checks import check_flag, check_integer, check_number
 from fastnlpml._storage import Record, Saveable
 from fastnlpml.retrieve._analyzer import IndexAnalyzer, Settings
 from fastnlpml.retrieve._collection import Collection
-from fastnlpml.retrieve._segments import Segment, id_list, merged
+from fastnlpml.retrieve._segments import Segment, merged
 from fastnlpml.retrieve._weights import CosineWeights, LuceneWeights, Weights
 from fastnlpml.text import CountVectorizer
 
@@ -35,30 +34,23 @@ class _Index(Saveable, BaseEstimator):
     _analyzer: IndexAnalyzer
     _fitted_with: Settings
 
-    def fit(
-        self, texts: Iterable[Any], y: Any = None, *, ids: Any = None, progress: bool = False
-    ) -> Self:
+    def fit(self, texts: Iterable[Any], ids: Any = None, *, progress: bool = False) -> Self:
         """Index the texts. Any earlier ones are forgotten.
 
         Parameters
         ----------
         texts : iterable of str or of lists of tokens, or a mapping from ids to those
             Given tokens are not cut again, but are lower-cased, filtered and stemmed as others are.
-        y : optional
-            The ids, if it has a distinct string or integer for each text. Labels that repeat, as a
-            ``Pipeline`` passes them on, are ignored.
         ids : iterable of distinct strings or integers, optional
             By default the texts are numbered from 0.
         progress : bool
         """
         weights, analyzer = self._weights(), IndexAnalyzer.of(self._settings(), texts)
-        collection = _adding(Collection(), analyzer, texts, y, ids, progress)
-        collection.weigh(analyzer, weights)
+        collection = _adding(Collection(), analyzer, texts, ids, progress)
+        collection.weigh(analyzer.of_queries, weights)
         return self._set_fit(analyzer, collection)
 
-    def partial_fit(
-        self, texts: Iterable[Any], y: Any = None, *, ids: Any = None, progress: bool = False
-    ) -> Self:
+    def partial_fit(self, texts: Iterable[Any], ids: Any = None, *, progress: bool = False) -> Self:
         """Add texts, as `fit` takes them. Results equal those of one fit on all.
 
         Without ``ids`` the numbering goes on, and never gives the number of a removed document.
@@ -75,7 +67,7 @@ class _Index(Saveable, BaseEstimator):
             analyzer, collection = self._fitted_analyzer(), self._collection
         else:
             analyzer, collection = IndexAnalyzer.of(self._settings(), texts), Collection()
-        return self._set_fit(analyzer, _adding(collection, analyzer, texts, y, ids, progress))
+        return self._set_fit(analyzer, _adding(collection, analyzer, texts, ids, progress))
 
     def remove(self, ids: Iterable[Any]) -> Self:
         """Remove documents. Results equal those of one fit on the rest.
@@ -166,7 +158,9 @@ class _Index(Saveable, BaseEstimator):
         analyzer, collection = self._fitted_analyzer(), self._collection
         options = check_integer(k, "k", 1), allowed, check_flag(progress, "progress")
         queries = list(queries.values()) if isinstance(queries, Mapping) else queries
-        return collection, *collection.search(analyzer, self._weights(), queries, *options)
+        return collection, *collection.search(
+            analyzer.of_queries, self._weights(), queries, *options
+        )
 
     def _set_fit(self, analyzer: IndexAnalyzer, collection: Collection) -> Self:
         self._analyzer, self._fitted_with = analyzer, self._settings()
@@ -198,22 +192,13 @@ class _Index(Saveable, BaseEstimator):
         self._set_fit(analyzer, Collection((segment,), next_id))
 
 
-def _ids_in(y: Any) -> list[Any] | None:
-    """None for labels. Ids of which a few repeat by mistake are still ids, and will be refused."""
-    with suppress(TypeError):
-        if len(set(items := id_list(y))) > 0.9 * len(items):
-            return items
-    return None
-
-
 def _adding(
-    collection: Collection, analyzer: IndexAnalyzer, texts: Any, y: Any, ids: Any, progress: bool
+    collection: Collection, analyzer: IndexAnalyzer, texts: Any, ids: Any, progress: bool
 ) -> Collection:
     if isinstance(texts, Mapping):
         if ids is not None:
             raise ValueError("texts is a mapping, whose keys are the ids. Pass no ids with it.")
         ids, texts = list(texts), list(texts.values())
-    ids = _ids_in(y) if ids is None else ids
     return collection.adding(analyzer, texts, ids, check_flag(progress, "progress"))
 
 

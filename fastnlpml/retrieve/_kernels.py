@@ -14,29 +14,44 @@ def _stands_alone(text: np.ndarray, at: int, table: np.ndarray) -> bool:
 
 @kernel
 def add_bigrams(
-    text: In[np.uint8], spans: In2D[np.int64], offsets: In[np.int64], table: In[np.uint32]
+    text: In[np.uint8],
+    spans: In2D[np.int64],
+    offsets: In[np.int64],
+    table: In[np.uint32],
+    longest: int,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The tokens of "pieces", with one more for each two characters that touch.
+    """From the tokens of "pieces": the bigrams, and the words of 1 to ``longest`` tokens.
 
-    The scanner puts a space on each side of such a character, so those that touch are two apart.
-    The new text has no spaces, so a pair is spelt as a given token of those characters is.
+    The scanner puts a space on each side of a character that stands alone, so those that touch are
+    two apart. A bigram keeps those spaces. A word of such characters is spelt without them, as a
+    given token is, in a copy that follows the text.
     """
-    packed, to = np.zeros_like(text), 0
-    terms, term_offsets, n = np.empty((2 * len(spans), 2), np.int64), np.zeros_like(offsets), 0
+    both, to = np.zeros(2 * len(text) if longest > 1 else len(text), np.uint8), len(text)
+    for at in range(to):
+        both[at] = text[at]
+    terms, n = np.empty(((longest + 1) * len(spans), 2), np.int64), 0
+    term_offsets, copied = np.zeros_like(offsets), np.empty(len(spans), np.int64)
     for row in range(len(offsets) - 1):
-        follows_one = False
+        n_touching = 0
         for token in range(offsets[row], offsets[row + 1]):
             start, stop = spans[token, 0], spans[token, 1]
-            stands_alone = _stands_alone(text, start, table)
-            if stands_alone and follows_one and start == spans[token - 1, 1] + 2:
-                terms[n, 0], terms[n, 1] = terms[n - 1, 0], to + stop - start
-                n += 1
-            terms[n, 0], terms[n, 1] = to, to + stop - start
-            for at in range(start, stop):
-                packed[np.uintp(to)], to = text[np.uintp(at)], to + 1
-            n, follows_one = n + 1, stands_alone
+            if not _stands_alone(text, start, table):
+                n_touching = 0
+            elif n_touching and start == spans[token - 1, 1] + 2:
+                terms[n, 0], terms[n, 1] = spans[token - 1, 0], stop
+                n, n_touching = n + 1, n_touching + 1
+            else:
+                n_touching = 1
+            if longest:
+                terms[n, 0], terms[n, 1], n = start, stop, n + 1
+            if longest > 1:
+                copied[token] = to
+                for at in range(start, stop):
+                    both[to], to = text[at], to + 1
+                for back in range(1, min(n_touching, longest)):
+                    terms[n, 0], terms[n, 1], n = copied[token - back], to, n + 1
         term_offsets[row + 1] = n
-    return packed, terms[:n], term_offsets
+    return both, terms[:n], term_offsets
 
 
 @kernel

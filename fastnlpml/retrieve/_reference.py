@@ -10,20 +10,22 @@ from fastnlpml._tokens import PIECES, ROLE_SHIFT, SINGLE
 
 
 def add_bigrams(
-    text: NDArray, spans: NDArray, offsets: NDArray, table: NDArray
+    text: NDArray, spans: NDArray, offsets: NDArray, table: NDArray, longest: int
 ) -> tuple[NDArray, NDArray, NDArray]:
     tokens = [text[start:stop].tobytes() for start, stop in spans]
-    firsts, edges = [ord(token.decode()[0]) for token in tokens], np.cumsum([0, *map(len, tokens)])
-    alone = table[firsts] >> (ROLE_SHIFT + 2 * PIECES) & 3 == SINGLE
+    edges = np.cumsum([len(text), *map(len, tokens)])
+    alone = table[[ord(t.decode()[0]) for t in tokens]] >> (ROLE_SHIFT + 2 * PIECES) & 3 == SINGLE
+    touches = alone[:-1] & alone[1:] & (spans[1:, 0] - spans[:-1, 1] == 2)
     terms, term_offsets = [], [0]
     for first, last in pairwise(offsets):
         for at in range(first, last):
-            if at > first and alone[at - 1] and alone[at] and spans[at, 0] - spans[at - 1, 1] == 2:
-                terms.append([edges[at - 1], edges[at + 1]])
-            terms.append([edges[at], edges[at + 1]])
+            starts = [one for one in range(at - 1, first - 1, -1) if touches[one:at].all()]
+            terms += [[spans[one, 0], spans[at, 1]] for one in starts[:1] + [at][:longest]]
+            terms += [[edges[one], edges[at + 1]] for one in starts if at - one < longest]
         term_offsets.append(len(terms))
-    packed = np.frombuffer(b"".join(tokens).ljust(len(text), b"\0"), np.uint8)
-    return packed, np.array(terms, np.int64).reshape(-1, 2), np.array(term_offsets)
+    copy = b"".join(tokens).ljust(len(text), b"\0") * (longest > 1)
+    both = np.frombuffer(text.tobytes() + copy, np.uint8)
+    return both, np.array(terms, np.int64).reshape(-1, 2), np.array(term_offsets)
 
 
 def copy_postings(

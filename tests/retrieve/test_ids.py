@@ -9,7 +9,6 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import Stemmer
-from sklearn.pipeline import make_pipeline
 
 import fastnlpml
 from fastnlpml import metrics
@@ -140,14 +139,9 @@ def test_stems_are_pystemmers():
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_ids_may_be_given_by_position(kind, method):
     assert getattr(kind(), method)(FEW, NAMES).ids_.tolist() == NAMES
-    with pytest.raises(ValueError, match="ids has 0 2 times"):
-        getattr(kind(), method)(["a"] * 30, [*range(29), 0])
-
-
-@both
-@pytest.mark.parametrize("labels", [[1, 0, 1], ["a", "a", "b"], [0.1, 0.2, 0.3], np.eye(3)])
-def test_labels_from_a_pipeline_are_no_ids(kind, labels):
-    assert make_pipeline(kind()).fit(["a", "b", "c"], labels)[-1].ids_.tolist() == [0, 1, 2]
+    for ids in ([*range(29), 0], [0, 0, *[None] * 28], [0] * 30, np.arange(30) / 2):
+        with pytest.raises((ValueError, TypeError), match=r"^ids"):
+            getattr(kind(), method)(["a"] * 30, ids)
 
 
 def test_a_set_of_ids_has_no_order():
@@ -155,9 +149,26 @@ def test_a_set_of_ids_has_no_order():
         BM25().fit(["a", "b"], ids={"x", "y"})
 
 
-def test_a_given_word_of_two_characters_matches_that_pair_in_a_string():
-    assert list(BM25().fit([["东京"], ["住", "北京"]]).ranked(["去北京"])[0]) == [1]
-    assert list(BM25().fit(["东京", "住北京"]).ranked([["北京"]])[0]) == [1]
+@both
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("word", ["北京", "图书馆", "中华人民共和国", "コンピューター", "โรงเรียน"])
+def test_given_words_match_strings_without_spaces(kind, method, word):
+    cut = getattr(kind(), method)([["东海"], ["住", word]])
+    assert [*map(list, cut.ranked([f"去{word}了", [word], "bus"]))] == [[1], [1], []]
+    whole = getattr(kind(), method)(["东海", f"住{word}"])
+    assert [*map(list, whole.ranked([[], ["a", word, "了"], ["东海"]]))] == [[], [1], [0]]
+
+
+@both
+def test_given_words_without_spaces_score_as_other_tokens_do(kind):
+    texts = [["北京", "大学", "京"], ["北京大学"], ["大学生", "北京", "北京"]]
+    queries = [["北京大学"], ["北京", "大学生们"]]
+    assert kind().fit(texts).ranked(queries) == kind(tokenizer=None).fit(texts).ranked(queries)
+
+
+def test_a_stop_word_of_two_characters_is_no_bigram():
+    scores = BM25(stop_words=["我们"]).fit(["我们", "们 我"]).search(["我们"], k=2)[1]
+    assert scores[0, 0] == scores[0, 1]
 
 
 def test_stop_words_match_in_any_case(tmp_path):

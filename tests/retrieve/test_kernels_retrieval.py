@@ -10,10 +10,12 @@ from fastnlpml.retrieve._kernels import add_bigrams, copy_postings, paired_produ
 from tests.equivalence import AWKWARD_MATRICES, assert_equivalent
 
 
-@given(st.lists(st.text("a ,é猫ねน้😀", max_size=12), max_size=4))
-def test_add_bigrams(texts):
+@given(st.lists(st.text("a ,é猫ねน้😀", max_size=12), max_size=4), st.integers(0, 4))
+def test_add_bigrams(texts, longest):
     tokens = Analyzer.named("pieces").scan(Strings.of(texts))
-    assert_equivalent(add_bigrams, *tokens, Unicode.PINNED.table, view=lambda result, *_: result)
+    assert_equivalent(
+        add_bigrams, *tokens, Unicode.PINNED.table, longest, view=lambda result, *_: result
+    )
 
 
 def compare(counts, rng, first=0):
