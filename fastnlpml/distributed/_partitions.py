@@ -1,6 +1,7 @@
 """A user's Dask collections as lazy partitions, with each text's label beside it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 from typing import Any, NamedTuple
@@ -13,6 +14,13 @@ from fastnlpml._protocols import all_classes, check_one_label_per_text, read_tar
 from fastnlpml.distributed._tasks import compute, on_each, require_dask
 
 Partitions = dict[int, tuple]  # lazy texts, and any labels and weights, by the partition's number
+
+_SHUFFLE = "diskshuffle|taskshuffle|shuffle-barrier"
+_AFTER_SHUFFLE = "sort_index|blockwisemerge"  # these outlive a persist, in a fused task's name
+_APART = (
+    "The texts and what goes with them were shuffled apart, so their rows may not pair. Pass the "
+    "columns of one dataframe. Persist that, and not each column or a bag or array made from each."
+)
 
 
 def check_collection(collection: Any, name: str) -> None:
@@ -82,26 +90,38 @@ def _in_one_graph(first: Any, *others: Any) -> list[list]:
     Optimised apart, each column would go through a shuffle of its own, and Dask's shuffles do not
     keep the order of rows.
     """
-    if all(hasattr(column, "to_frame") for column in (first, *others)):
+    columns, are_opaque = (first, *others), False
+    if all(hasattr(column, "to_frame") for column in columns):
         from dask.dataframe.dask_expr._expr import are_co_aligned
+        from dask.dataframe.dask_expr.io import FromGraph
 
         # Optimised together, they read no other column.
-        if are_co_aligned(first.expr, *(column.expr for column in others)):
+        if are_co_aligned(*(column.expr for column in columns)):
             named = {f"column {at}": column for at, column in enumerate(others)}
             parts = first.to_frame("text").assign(**named).to_delayed()
             return [[part[name] for part in parts] for name in ("text", *named)]
-    elif len({*map(_shuffles, (first, *others))} - {frozenset()}) > 1:
-        raise ValueError(
-            "The texts and what goes with them were shuffled apart, so their rows would not pair. "
-            "Pass the dataframe's own columns, not bags or arrays made from each."
-        )
-    return [column.to_delayed(optimize_graph=False) for column in (first, *others)]
+        persisted = ({one._name for one in c.expr.find_operations(FromGraph)} for c in columns)
+        are_opaque = len({*map(frozenset, persisted)}) > 1
+    shuffles, traces = ({_tasks(c, name) for c in columns} for name in (_SHUFFLE, _AFTER_SHUFFLE))
+    if len(shuffles) > 1 or (are_opaque and len(traces - {frozenset()}) > 1):
+        raise ValueError(_APART)
+    parts = [column.to_delayed(optimize_graph=False) for column in columns]
+    if are_opaque:
+        compute([*on_each(_check_order, dict(enumerate(zip(*parts, strict=False)))).values()])
+    return parts
 
 
-def _shuffles(column: Any) -> frozenset[str]:
-    """Their tasks' names. A bag or an array is optimised when it is made from a dataframe."""
+def _tasks(column: Any, pattern: str) -> frozenset[str]:
+    """Their names. A column is optimised when it is persisted, or made a bag or an array."""
     names = {str(key[0] if isinstance(key, tuple) else key) for key in column.__dask_graph__()}
-    return frozenset(filter(re.compile("diskshuffle|taskshuffle|shuffle-barrier").match, names))
+    return frozenset(filter(re.compile(pattern).search, names))
+
+
+def _check_order(first: Any, *others: Any) -> None:
+    """A persisted column's graph is gone, but its index may show a shuffle."""
+    for other in others:
+        if not first.index.equals(other.index) and Counter(first.index) == Counter(other.index):
+            raise ValueError(_APART)
 
 
 def _survey_texts(texts: Any) -> tuple[int, None]:

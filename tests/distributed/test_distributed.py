@@ -152,7 +152,7 @@ def merged(table):
     return table.merge(users, on="user", broadcast=False)
 
 
-@pytest.mark.parametrize(
+mixes = pytest.mark.parametrize(
     "mix",
     [
         lambda table: table.set_index("user"),
@@ -162,6 +162,35 @@ def merged(table):
     ],
     ids=["set_index", "sort_values", "shuffle", "merge"],
 )
+
+
+@mixes
+@pytest.mark.parametrize("steps", ["persist persist", "persist copy", "optimize optimize"])
+def test_columns_computed_apart_pair_or_are_refused(mix, steps):
+    def fitted(table):
+        columns = (getattr(table[c], s)() for c, s in zip(names, steps.split(), strict=True))
+        return distributed.fit(MultinomialNB(), *columns).classifier_.feature_count_
+
+    names, texts = ("text", "label"), [f"w{at}" for at in range(40)]
+    table = pd.DataFrame({"text": texts, "label": texts, "user": np.arange(40) % 7})
+    table = dd.from_pandas(table, npartitions=5)
+    assert np.array_equal(fitted(table), np.eye(40))
+    assert np.array_equal(fitted(mix(table).persist()), np.eye(40))
+    try:
+        found = np.array_equal(fitted(mix(table)), np.eye(40))
+    except ValueError as error:
+        found = "shuffled apart" in str(error)
+    assert found
+
+
+def test_the_index_shows_that_persisted_columns_have_other_orders():
+    table = frame()
+    labels = table.label.map_partitions(lambda part: part[::-1]).persist()
+    with pytest.raises(ValueError, match="shuffled apart"):
+        distributed.fit(MultinomialNB(), table.text.persist(), labels)
+
+
+@mixes
 @pytest.mark.parametrize("n_label_partitions", [None, 2])
 def test_texts_keep_their_labels_through_a_shuffle(mix, n_label_partitions):
     texts = [f"w{at}" for at in range(120)]
