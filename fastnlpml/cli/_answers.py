@@ -14,7 +14,7 @@ from fastnlpml._files import error_at, plain_name, shown
 from fastnlpml._scoring import printable
 from fastnlpml.cli._console import note
 from fastnlpml.cli._data import Data, as_column
-from fastnlpml.cli._labels import all_spelled, as_in_gold, distinct, is_list, some, spelled
+from fastnlpml.cli._labels import all_spelled, is_list, some, spelled
 from fastnlpml.cli._token_columns import has_records, read_tokens
 from fastnlpml.io import DataFile, read_trees
 
@@ -77,8 +77,8 @@ def read_answers(
         else:
             _add_lines(found, file, kind)
     found.items = _PARSERS[kind][gold is not None](found)
-    if gold and found.labels and kind == "probabilities":
-        found.items = _by_class(found, gold)
+    if found.labels and kind == "probabilities":
+        found.labels = _labels(Answers(found.name, found.labels, column="predicted"))
     if gold and (gold.by_query is None) != (found.by_query is None):
         raise ValueError(
             f"Only one of {gold.name} and {found.name} is in TREC's format. Pass qrels with runs, "
@@ -87,24 +87,6 @@ def read_answers(
     if found.by_query is not None:
         found.items = _by_judged_query(found, gold) if gold else [*found.by_query.values()]
     return found
-
-
-def _by_class(found: Answers, gold: Answers) -> list[Any]:
-    """`predict -o` gives the probabilities of its labels. Others give that of the second class."""
-    labels = _labels(Answers(found.name, found.labels, column="predicted"))
-    pairs = [*zip(as_in_gold(gold.items, labels, found.name), found.items, strict=True)]
-    if all(map(is_list, labels)) and "predicted" in found.names:
-        return [dict(zip(own, p if is_list(p) else [p], strict=False)) for own, p in pairs]
-    if not all(isinstance(p, float) for p in found.items):
-        return found.items
-    if len(classes := distinct(gold.items) | distinct(label for label, _ in pairs)) > 2:
-        raise ValueError(
-            f"{found.name} has one probability for each item, but there are {len(classes):,} "
-            f"classes. Predict again with --json, or with a --top that lists them all."
-        )
-    if not 0.5 <= min(found.items) <= max(found.items) <= 1:
-        return found.items
-    return [{one: p if one == label else 1 - p for one in classes} for label, p in pairs]
 
 
 def _by_judged_query(run: Answers, qrels: Answers) -> list[Any]:
@@ -194,8 +176,10 @@ def _add_rows(found: Answers, file: DataFile, key: str, id: str | None, groups: 
     if column != 0 and (names[:1] == [""] or (not names and isinstance(column, int))):
         others["unnamed:0"] = 0
     wanted = {key: column} | ({"id": as_column(id, "")} if id else others)
-    likeliest = next((name for name in (*_PREDICTED, "label") if name in names), None)
-    if likeliest and plain_name(str(column)) in SCORES[1:]:
+    beside = [*_PREDICTED, "label"] * (plain_name(str(column)) in SCORES[1:])
+    if plain_name(str(column)).endswith("probability"):  # as from `predict --prefix`
+        beside.insert(0, plain_name(str(column)).removesuffix("probability") + "predicted")
+    if likeliest := next((name for name in beside if name in names), None):
         wanted["labels"] = found.names[names.index(likeliest)]
     # The groups may be a column that is read anyway, such as doc_id.
     by_column = {plain_name(str(one)): name for name, one in wanted.items()}

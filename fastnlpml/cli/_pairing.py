@@ -1,5 +1,6 @@
 """The files that `compare` scores, checked against each other and paired item by item."""
 
+import math
 import os
 from collections import Counter
 from itertools import compress
@@ -89,7 +90,7 @@ def _as_metrics_take(
         gold, *outputs = ([{x[:2] for x in links} for links in side] for side in (gold, *outputs))
         return [*zip(sure, gold, strict=True)], outputs, None
     if kind == "probabilities":
-        return gold, *_as_rows(gold, outputs, sides)
+        return gold, *_as_rows(gold, [_by_class(gold, side) for side in sides], sides)
     if kind == "tags":
         are_raw = any(isinstance(side.items[0][0], str) for side in (first, *sides))
         for side in sides:
@@ -141,7 +142,8 @@ def _order_by_id(gold: Answers, side: Answers) -> None:
                 f"{other.name} lacks {counted(len(lacking), 'id')} of {one.name}: {some(lacking)}. "
                 "Give both files the same ids."
             )
-    side.items = [*map(dict(zip(theirs, side.items, strict=True)).get, ours)]
+    for column in filter(None, (side.items, side.labels)):
+        column[:] = map(dict(zip(theirs, column, strict=True)).get, ours)
 
 
 def _refuse_copy(gold: Answers, side: Answers, kind: str) -> None:
@@ -197,6 +199,50 @@ def _is_blank(item: Any) -> bool:
     return item in ([], None) or (isinstance(item, str) and not item.strip())
 
 
+def _by_class(gold: list[Any], side: Answers) -> list[Any]:
+    """Beside predicted labels, a probability is that of its row's label, or of one class.
+
+    That of a row's label is at least a half. That of one class has a threshold between the labels.
+    """
+    if not side.labels:
+        return side.items
+    labels = as_in_gold(gold, side.labels, side.name)
+    pairs = [*zip(labels, side.items, strict=True)]
+    is_from_predict = str(side.column).removesuffix("probability") + "predicted" in side.names
+    if all(map(is_list, labels)) and is_from_predict:
+        return [dict(zip(own, p if is_list(p) else [p], strict=False)) for own, p in pairs]
+    if not all(isinstance(p, float) for p in side.items):
+        return side.items
+    if len(classes := _in_order(distinct(gold) | distinct(labels))) > 2:
+        raise ValueError(
+            f"{side.name} has one probability for each item, but there are {len(classes):,} "
+            f"classes. Predict again with --json, or with a --top that lists them all."
+        )
+
+    def has_threshold(one: str) -> bool:
+        lowest = min((p for label, p in pairs if label == one), default=math.inf)
+        return all(p <= lowest for label, p in pairs if label != one)
+
+    later = classes[-1]
+    may_be_later = labels == gold or has_threshold(later)  # a copy of gold's labels tells nothing
+    if not 0.5 <= min(side.items) <= max(side.items) <= 1:
+        if may_be_later:
+            return side.items
+        if has_threshold(classes[0]):
+            return [{classes[0]: p, later: 1 - p} for p in side.items]
+    elif is_from_predict or not may_be_later or distinct(labels) == {later}:
+        return [{one: p if one == label else 1 - p for one in classes} for label, p in pairs]
+    raise ValueError(
+        f"The labels in {side.name} do not show whether {side.column!r} is the probability of each "
+        f"row's label, or of {later!r}. Give that of {later!r}, and no column of labels."
+    )
+
+
+def _in_order(classes: set[str]) -> list[str]:
+    are_numbers = all(name.removeprefix("-").isdecimal() for name in classes)
+    return sorted(classes, key=int if are_numbers else str)  # 2 comes before 10
+
+
 def _as_rows(
     gold: list[Any], outputs: list[list[Any]], systems: list[Answers]
 ) -> tuple[list[list[Any]], list[str] | None]:
@@ -215,9 +261,8 @@ def _as_rows(
     for at, output in enumerate(outputs):
         if names and isinstance(output[0], dict):
             outputs[at] = [[item.get(name, 0.0) for name in names] for item in output]
-    if names is None and all(name.removeprefix("-").isdecimal() for name in distinct(gold)):
-        return outputs, sorted(distinct(gold), key=int)  # 2 comes before 10
-    return outputs, names
+    in_order = _in_order(distinct(gold))
+    return outputs, names or (None if in_order == sorted(in_order) else in_order)
 
 
 def _check_texts(first: Answers, source: Answers) -> None:

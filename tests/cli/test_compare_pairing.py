@@ -146,6 +146,10 @@ def test_probabilities_from_predict_belong_to_its_labels(run, write, out, classe
     for name in ("log_loss", "roc_auc", "accuracy@1"):
         right = metrics.score(name, labels, model.predict_proba(texts))
         assert scores(run, "gold.csv", out, "--metric", name) == [pytest.approx(right)]
+    assert run("predict", "a.model", out, "-o", f"b{out}", "--prefix", "b_", *top).status == 0
+    flags = "--metric", "log_loss", "--predicted"
+    found = scores(run, "gold.csv", f"b{out}", *flags, "b_probability")
+    assert found == scores(run, "gold.csv", out, *flags, "probability")
 
 
 def test_a_copy_beside_scores_or_texts_is_refused_where_those_are_answers(run, write):
@@ -164,6 +168,27 @@ def test_one_probability_is_of_the_label_or_of_the_second_class(run, write, gold
         assert scores(run, gold, "out.csv", "--metric", "brier") == [pytest.approx(brier)]
     write("out.csv", [header, "x,0.9", "y,0.8", "z,0.6"])
     assert "there are 3 classes" in run("compare", gold, "out.csv", "--metric", "brier").error
+
+
+@pytest.mark.parametrize(
+    ("rows", "of_y"),
+    [
+        (["label,score", "x,0.9", "y,0.2", "x,0.6"], [0.1, 0.8, 0.4]),  # of the first class
+        (["label,score", "x,0.7", "y,0.2", "y,0.9"], [0.7, 0.2, 0.9]),  # beside gold's labels
+        (["pred,prob", "x,0.1", "y,0.3", "y,0.4"], [0.1, 0.3, 0.4]),
+        (["pred,prob", "y,0.6", "y,0.7", "y,0.8"], [0.6, 0.7, 0.8]),
+        (["id,predicted,probability", "3,x,0.6", "2,y,0.9", "1,x,0.7"], [0.3, 0.9, 0.4]),
+        (["pred,prob", "x,0.6", "y,0.9", "x,0.7"], None),  # perhaps with a threshold of 0.8
+        (["id,label,score", "3,y,0.6", "2,y,0.7", "1,x,0.9"], None),  # perhaps gold's labels
+        (["pred,confidence", "x,90", "y,80", "x,60"], None),
+    ],
+)
+def test_the_labels_must_show_what_a_probability_is_of(run, write, gold, rows, of_y):
+    arguments = gold, write("out.csv", rows), "--metric", "brier"
+    if of_y is None:
+        assert "of each row's label, or of 'y'" in run("compare", *arguments).error
+    else:
+        assert scores(run, *arguments) == [pytest.approx(metrics.score("brier", [0, 1, 1], of_y))]
 
 
 def test_the_apostrophe_before_a_formula_is_no_part_of_a_label_or_id(run, write):
