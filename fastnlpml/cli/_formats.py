@@ -4,10 +4,11 @@ import base64
 import json
 import pickle
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
-from itertools import chain
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import pyarrow.compute as pc
 
 ROW_GROUP_BYTES = 1 << 25
 MOST_FIELDS = 256  # objects with more keys between them are a map, and are kept as JSON text
+MOST_DEPTH = 30  # as are values nested more deeply, which Parquet's readers may refuse
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _FORMULA = r"(?s)^\s*[-+=@]."
@@ -151,12 +153,22 @@ def typed_table(columns: dict[str, Any], schema: pa.Schema | None) -> pa.Table:
 def _typed(column: Any) -> pa.Array:
     if not isinstance(column, list):
         return column
-    kinds = set(map(type, column)) - {type(None)}
-    is_map = kinds == {dict} and len({*chain.from_iterable(filter(None, column))}) > MOST_FIELDS
-    if (len(kinds) == 1 or kinds == {int, float}) and not is_map:
-        with suppress(pa.ArrowException, OverflowError, UnicodeError):
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        if _share_a_type(column):
             return pa.array(column)
     return _strings(column)
+
+
+def _share_a_type(values: list[Any], depth: int = 0) -> bool:
+    """At every level. pyarrow would take true among floats as 1.0."""
+    kinds = set(map(type, values)) - {type(None)}
+    if depth > MOST_DEPTH or kinds not in ({list}, {dict}):
+        return depth <= MOST_DEPTH and (len(kinds) < 2 or kinds == {int, float})
+    inner = defaultdict[str, list[Any]](list)
+    for value in filter(None, values):
+        for key, item in value.items() if kinds == {dict} else zip(repeat(""), value):
+            inner[key].append(item)
+    return len(inner) <= MOST_FIELDS and all(_share_a_type(x, depth + 1) for x in inner.values())
 
 
 def spreadsheet_table(columns: dict[str, Any]) -> tuple[pa.Table, int]:

@@ -302,3 +302,20 @@ def test_a_failure_of_an_early_sync_leaves_no_file(run, write, monkeypatch):
     monkeypatch.setattr("os.fsync", fail_once)
     assert "disk failed" in run("predict", "model", write("in.jsonl", ROWS), "-oo.jsonl").error
     assert not Path("o.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [[1.5, True], [2.5]],
+        [{"a": 1.5}, {"a": True}],
+        [{"a": [{"b": 0.5}]}, {"a": [{"b": False}]}],
+        [{"a": {str(key): 1 for key in range(300)}}, {"a": {}}],
+        [json.loads("[" * 200 + "1" + "]" * 200), []],
+    ],
+)
+def test_nested_values_that_share_no_type_are_json_in_parquet(run, write, values):
+    write("in.jsonl", [{"text": "sky", "meta": value, "even": [1, 0.5]} for value in values])
+    assert run("predict", "model", "in.jsonl", "-o", "out.parquet").status == 0
+    found = parquet.read_table("out.parquet").to_pydict()
+    assert (found["meta"], found["even"]) == ([*map(json.dumps, values)], [[1, 0.5]] * 2)
