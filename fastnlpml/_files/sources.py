@@ -38,6 +38,7 @@ class Source(NamedTuple):
     path: str = ""
     system: Any = None  # fsspec's, unless the path is local or on the web
     stream: IO[bytes] | None = None
+    pattern: str = ""  # the glob that found it
 
     @property
     def suffix(self) -> str:
@@ -126,10 +127,10 @@ def _expanded(place: Any) -> list[Source]:
             return [Source(name, path, system)]
         matches = system.glob(path) if glob.has_magic(path) else []
     else:
-        system, matches = None, glob.glob(local, recursive=True, include_hidden=True)
+        system, path, matches = None, local, glob.glob(local, recursive=True, include_hidden=True)
     if not (matches := [one for one in matches if not _NO_DATA.fullmatch(os.path.basename(one))]):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
-    return [Source(match, match, system) for match in sorted(matches)]
+    return [Source(match, match, system, pattern=path) for match in sorted(matches)]
 
 
 def read_bytes(file: IO[bytes], size: int) -> bytes:

@@ -28,7 +28,7 @@ from fastnlpml._files import (
 from fastnlpml.io._batch import ABSENT, EMPTY_ROW, NO_LABEL, Batch, Request, matches
 from fastnlpml.io._conll import Sentence, read_sentences
 from fastnlpml.io._csv import read_csv
-from fastnlpml.io._folders import Folder, partitions, partitions_between
+from fastnlpml.io._folders import Folder, is_part, partitions, partitions_between
 from fastnlpml.io._json import OBJECT_START, JsonFile, looks_like_json
 from fastnlpml.io._layout import SAMPLE_ROWS, find_layout, looks_like_table, named_header
 from fastnlpml.io._parquet import PARQUET_START, ParquetFile
@@ -102,7 +102,7 @@ def _opened_in_turn(sources: list[Source], options: tuple[Any, ...]) -> Iterator
         if options[0] == "folders" and not folder:
             advice = "Pass {format} with the kind of file that it is."
             raise error_at(source.name, None, "this is not a folder.", advice)
-        parts: Any = [(source, above if source.suffix in TABLES else {}, folder)]
+        parts: Any = [(source, above if is_part(source.name) else {}, folder)]
         if folder and (paths := folder.parts(options[0])) is not None:
             keys = (above | below for below in partitions(paths))
             parts = zip(map(source.inside, paths), keys, repeat(None))

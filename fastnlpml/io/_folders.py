@@ -30,7 +30,7 @@ class Folder:
     def parts(self, format: str | None) -> list[str] | None:
         """The files of one table, with part 2 before part 10. None if they are single texts."""
         paths = [path for path in self.paths if not _ABOUT.fullmatch(path)]
-        others = [p for p in paths if not (Source(p).suffix in TABLES or _PART.search(p))]
+        others = [path for path in paths if not is_part(path)]
         if format == "folders":
             return None
         if not format and (others or not paths):
@@ -63,12 +63,17 @@ class Folder:
             yield Batch((), positions, {at: [row[at]] for at in positions.values()})
 
 
+def is_part(path: str) -> bool:
+    return Source(path).suffix in TABLES or bool(_PART.search(path))
+
+
 def partitions_between(sources: list[Source]) -> list[dict[str, Any]]:
-    """The columns of a glob's matches, from the folders below the last that they all share."""
+    """The columns from the folders below the last that all share, or from a glob's wildcard on."""
     names = [one.name + "/" * ("=" in one.name and one.is_folder()) for one in sources]
+    names += (one.pattern for one in sources if one.pattern)
     paths = [name.replace(os.sep, "/").split("/") for name in names]
     n_shared = len(os.path.commonprefix(paths))  # noqa: RUF071 (whole names are compared)
-    return partitions(["/".join(path[n_shared:]) for path in paths])
+    return partitions(["/".join(path[n_shared:]) for path in paths[: len(sources)]])
 
 
 def partitions(paths: list[str]) -> list[dict[str, Any]]:

@@ -223,3 +223,13 @@ def test_a_partitioned_folder_has_its_labels(tmp_path, labels):
     assert (found.texts, found.labels) == (["a", "b"], labels)
     rows = [b.to_arrow().to_pylist()[0] for file in open_files(tmp_path) for b in file.batches()]
     assert rows == table.to_pylist()
+
+
+@pytest.mark.parametrize("name", ["a.csv", "0.part"])
+@pytest.mark.parametrize("pattern", ["*", "*/*", "label=*/year=1/*", "**/*.*"])
+def test_a_glob_has_the_partitions_that_its_wildcards_match(tmp_path, name, pattern):
+    (folder := tmp_path / "run=7/label=pos/year=1").mkdir(parents=True)
+    (folder / name).write_text("text,n\ngood,0\n")
+    files = open_files(tmp_path / "run=7" / pattern)
+    rows = [row for file in files for b in file.batches() for row in b.to_arrow().to_pylist()]
+    assert rows == [{"text": "good", "n": "0", "label": "pos", "year": 1}]
