@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from fastnlpml import stats
 from fastnlpml._checks import check_same_length
 from fastnlpml._scoring import as_items, count_items, encode_pair
 from fastnlpml.plots._axes import (
@@ -130,9 +131,7 @@ def risk_coverage(
 
     ax = axes_for(ax)
     (line,) = ax.plot(coverage, risk, label="with 95% CI")
-    middle, scale = risk + _Z**2 / (2 * n_kept), 1 + _Z**2 / n_kept
-    half = _Z * np.sqrt(risk * (1 - risk) / n_kept + (_Z / (2 * n_kept)) ** 2)
-    band = (middle - half) / scale, (middle + half) / scale
+    band = np.vectorize(stats.wilson)(risk, n_kept, _Z)
     ax.fill_between(coverage, *band, color=line.get_color(), alpha=0.2, linewidth=0)
     thresholds = values[n_kept - 1]
     for threshold in _MARKED if values[-1] >= 0 and values[0] <= 1 else ():

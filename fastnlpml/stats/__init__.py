@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from fastnlpml.stats._compare import Comparison, Comparisons, compare
     from fastnlpml.stats._compare import metrics_by_name as metrics_by_name  # for selection
     from fastnlpml.stats._intervals.estimate import Estimate
+    from fastnlpml.stats._intervals.wilson import wilson as wilson  # for plots
     from fastnlpml.stats._report import Report, report
     from fastnlpml.stats._runs import Runs
     from fastnlpml.stats._table import data_frame as data_frame  # for selection
