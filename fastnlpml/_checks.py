@@ -1,7 +1,7 @@
 """Checks on arguments and on optional extras. Each returns the value to use, or names the fault."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping, Set
 from contextlib import suppress
 from importlib import import_module
 from numbers import Integral, Real
@@ -53,6 +53,18 @@ def check_same_length(**lengths: int) -> None:
     if len(set(lengths.values())) > 1:
         counts = " and ".join(f"{name} has {length:,}" for name, length in lengths.items())
         raise ValueError(f"The lengths must be equal, but {counts}.")
+
+
+def as_sequence(values: Any, name: str, entries: str) -> list[Any] | np.ndarray:
+    """A column as an array if it offers one, or else as a list. The caller checks any mask."""
+    if hasattr(getattr(values, "type", None), "index_type"):
+        return values.to_pylist()  # to NumPy, Arrow's chunked categories lose their nulls
+    if hasattr(values, "__array__") and (array := np.asarray(values)).ndim:
+        return array
+    is_one = isinstance(values, str | bytes | Mapping | Set | np.ndarray)
+    if is_one or not isinstance(values, Iterable):
+        raise TypeError(f"{name} must be a sequence with {entries}, not a {type(values).__name__}.")
+    return values if isinstance(values, list) else list(values)
 
 
 def install_command(extra: str) -> str:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastnlpml import classify, text
 from fastnlpml._protocols import Parts, is_ours
+from fastnlpml._storage import saved_attributes
 
 _VECTORIZERS = ("CountVectorizer", "HashingVectorizer", "TfidfVectorizer")
 _PACKAGES = {
@@ -66,18 +67,14 @@ def from_sklearn(fitted: Any) -> Any:
     if name in _VECTORIZERS:
         return model if name == "HashingVectorizer" else _with_terms(model, fitted, fitted)
     check_is_fitted(fitted)
-    for attribute in ("coef_", "idf_", *model._saved_attributes):
+    for attribute in ("coef_", "idf_", *saved_attributes(model)):
         if hasattr(fitted, attribute):
             value = getattr(fitted, attribute)
             value = value.toarray() if sparse.issparse(value) else copy.deepcopy(value)
             is_weights = attribute in ("coef_", "feature_log_prob_")  # which are read by feature
             setattr(model, attribute, np.asfortranarray(value) if is_weights else value)
-    if name == "GaussianNB":  # the moments of all rows together, which partial_fit goes on from
-        shares, means = fitted.class_count_ / fitted.class_count_.sum(), fitted.theta_
-        variance = shares @ (fitted.var_ - fitted.epsilon_ + (means - shares @ means) ** 2)
-        model._overall = np.array(
-            np.broadcast_arrays(fitted.class_count_.sum(), shares @ means, variance), float
-        )
+    if name == "GaussianNB":
+        model.__pool_classes__()
     if name == "LogisticRegression":
         _check_is_softmax(fitted)
     return model

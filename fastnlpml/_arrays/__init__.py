@@ -35,7 +35,15 @@ if TYPE_CHECKING:
         remember_features,
     )
     from fastnlpml._arrays.memory import aligned_zeros, check_memory, frozen
-    from fastnlpml._arrays.ragged import joined, offsets_from, offsets_of, take_rows, with_room
+    from fastnlpml._arrays.ragged import (
+        joined,
+        offsets_from,
+        offsets_of,
+        row_numbers,
+        split_rows,
+        take_rows,
+        with_room,
+    )
     from fastnlpml._arrays.random import (
         below,
         bits,

@@ -1,7 +1,7 @@
 """Check and encode a user's labels."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Set
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from fastnlpml._arrays.matrix import check_rows
+from fastnlpml._checks import as_sequence
 
 # NumPy pads every string to the longest, so longer labels than this are kept as objects.
 _MAX_PADDED_LABEL = 256
@@ -107,18 +108,11 @@ def _as_sequence(y: Any, name: str) -> list | NDArray:
             return check_rows(y, None, fitting=True).to_scipy().toarray()
         except ValueError as error:
             raise ValueError(f"{name} is an empty or damaged sparse matrix. Rebuild it.") from error
-    if hasattr(getattr(y, "type", None), "index_type"):
-        return y.to_pylist()  # to NumPy, Arrow's chunked categories lose their nulls
-    if hasattr(y, "__array__") and (array := np.asarray(y)).ndim:
+    values = as_sequence(y, name, "a label per sample")
+    if isinstance(values, np.ndarray):
         if np.ma.is_masked(y):
             raise _missing(name, "masked", int(np.nonzero(y.mask)[0][0]))
-        return array
-    if isinstance(y, str | bytes | Mapping | Set | np.ndarray) or not isinstance(y, Iterable):
-        raise TypeError(
-            f"{name} must be a sequence with a label per sample, not a {type(y).__name__}."
-        )
-    values = y if isinstance(y, list) else list(y)
-    if values and isinstance(values[0], list | tuple | np.ndarray):
+    elif values and isinstance(values[0], list | tuple | np.ndarray):
         return np.array(values, dtype=object)  # Rows of unequal length stay one-dimensional.
     return values
 

@@ -1,6 +1,7 @@
 """Rows of unequal length, held as one flat array and the offsets at which they begin."""
 
 from collections.abc import Sequence, Sized
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,16 @@ def offsets_of(rows: list[Any] | tuple[Sized, ...]) -> np.ndarray:
     return offsets_from(np.fromiter(map(len, rows), np.int64, len(rows)))
 
 
+def row_numbers(offsets: np.ndarray) -> np.ndarray:
+    """For each value, the row that it lies in."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def split_rows(values: list[Any], offsets: np.ndarray) -> list[list[Any]]:
+    """A list for each row."""
+    return [values[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+
 def joined(rows: Sequence[np.ndarray]) -> np.ndarray:
     """``np.concatenate`` of one or more flat arrays of one type, on the pool."""
     offsets = offsets_of(list(rows))
@@ -35,18 +46,20 @@ def joined(rows: Sequence[np.ndarray]) -> np.ndarray:
     return flat
 
 
-def take_rows(values: np.ndarray, offsets: np.ndarray, rows: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The values and offsets of some rows, in the order given."""
+def take_rows(offsets: np.ndarray, rows: Any, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Some rows of each flat array, in the order given, and then their offsets."""
     starts = offsets[:-1][rows]
     lengths = offsets[1:][rows] - starts
     taken = offsets_from(lengths)
-    shifts, out = starts - taken[:-1], np.empty((taken[-1], *values.shape[1:]), values.dtype)
+    shifts = starts - taken[:-1]
+    outs = [np.empty(taken[-1], values.dtype) for values in arrays]
     for first, last in ranges_by_size(taken, _VALUES_PER_STEP):
         check_interrupt()
         low, high = taken[first], taken[last]
         places = np.repeat(shifts[first:last], lengths[first:last]) + np.arange(low, high)
-        out[low:high] = values[places]
-    return out, taken
+        for values, out in zip(arrays, outs, strict=True):
+            out[low:high] = values[places]
+    return *outs, taken
 
 
 def with_room(array: np.ndarray, size: int) -> np.ndarray:

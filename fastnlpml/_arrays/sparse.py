@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fastnlpml._arrays.kernels import sparse as kernels
 from fastnlpml._arrays.memory import frozen
-from fastnlpml._arrays.ragged import offsets_from
+from fastnlpml._arrays.ragged import take_rows
 from fastnlpml._threads import check_interrupt, map_blocks, map_ranges, ranges_by_size
 
 ENTRIES_PER_BLOCK = 1 << 17
@@ -58,10 +58,7 @@ class Rows(NamedTuple):
 
     def take(self, rows: NDArray) -> "Rows":
         """Some of the rows, in the order given."""
-        starts = self.indptr[:-1][rows]
-        indptr = offsets_from(sizes := self.indptr[1:][rows] - starts)
-        entries = np.arange(indptr[-1]) + np.repeat(starts - indptr[:-1], sizes)
-        indices, data = self.indices[entries], self.data[entries]
+        indices, data, indptr = take_rows(self.indptr, rows, self.indices, self.data)
         return self.of(indptr, indices, data, self.n_columns)
 
     def to_scipy(self) -> sparse.csr_array:

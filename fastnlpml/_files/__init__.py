@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         Place,
         Places,
         Source,
+        find_source,
         find_sources,
         opened,
         read_bytes,

@@ -99,6 +99,14 @@ def find_sources(places: Places) -> list[Source]:
     return [source for place in places for source in _expanded(place)]
 
 
+def find_source(path: Place, content: str) -> Source:
+    """The one file that is meant."""
+    source, *others = find_sources(path)
+    if others:
+        raise ValueError(f"{len(others) + 1} files match the path {path}. Name one {content}.")
+    return source
+
+
 def _expanded(place: Any) -> list[Source]:
     if isinstance(place, Source):
         return [place]

@@ -26,7 +26,7 @@ from fastnlpml._arrays import (
 )
 from fastnlpml._index.kernels import TILE, Frequent, best_documents, fill_tiles, unit_rows
 from fastnlpml._storage import Record
-from fastnlpml._threads import map_blocks, map_ranges, progress_bar, ranges_by_size
+from fastnlpml._threads import map_blocks, map_ranges, map_with_progress, ranges_by_size
 
 # A term is frequent if one document in this many has it. So the tiles hold at most this many
 # numbers per posting.
@@ -84,15 +84,9 @@ class InvertedIndex(NamedTuple):
         documents, scores = np.empty((n_queries, k), np.int64), np.empty((n_queries, k))
         queries = queries.with_data(frozen(queries.data, np.float64))
         bits = self.everything if allowed is None else tile_bits(allowed)
-        with progress_bar(progress, "Searching", n_queries) as advance:
-
-            def search_block(block: tuple[int, int]) -> None:
-                best_documents(
-                    self.postings, self.frequent, bits, queries, documents, scores, *block
-                )
-                advance(block[1] - block[0])
-
-            map_blocks(search_block, self._blocks(queries, k))
+        given = self.postings, self.frequent, bits, queries, documents, scores
+        search = partial(best_documents, *given)
+        map_with_progress(search, self._blocks(queries, k), progress, "Searching")
         return documents, scores
 
     def _blocks(self, queries: Rows, k: int) -> list[tuple[int, int]]:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         HasLikelihood,
         HasParts,
         Parts,
+        TakesTexts,
         TermColumns,
         TermCounter,
         is_ours,

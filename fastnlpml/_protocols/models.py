@@ -15,6 +15,15 @@ if TYPE_CHECKING:
     from fastnlpml._tokens import Analyzer, Fitted, Limits, TermCounts, Vocabulary, Weighting
 
 
+class TakesTexts:
+    """A mixin that tells scikit-learn that the input is strings, and not a matrix."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
 def is_ours(model: Any) -> bool:
     """False for a user's subclass, which may fit or predict in its own way."""
     return type(model).__module__.startswith("fastnlpml.")

@@ -2,7 +2,7 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from itertools import count
 from numbers import Number
@@ -12,6 +12,7 @@ import numpy as np
 import scipy
 
 from fastnlpml import _arrays
+from fastnlpml._checks import as_sequence
 from fastnlpml._threads import map_ranges
 
 _PER_BLOCK = 1 << 17
@@ -31,19 +32,7 @@ def as_items(column: Any, name: str) -> Any:
             raise ValueError(f"{name}, read as a matrix X: {error}") from None
     if np.ma.is_masked(column):
         raise ValueError(f"{name}[{np.nonzero(column.mask)[0][0]}] is masked. Drop that item.")
-    if hasattr(getattr(column, "type", None), "index_type"):
-        column = column.to_pylist()  # to NumPy, Arrow's chunked categories lose their nulls
-    if hasattr(column, "__array__") and np.ndim(array := np.asarray(column)):
-        items: Any = array
-    elif isinstance(column, str | bytes | Mapping | Set | np.ndarray) or not isinstance(
-        column, Iterable
-    ):
-        raise TypeError(
-            f"{name} must be a sequence with an entry per item, not a {type(column).__name__}."
-        )
-    else:
-        items = column if isinstance(column, list) else list(column)
-    if not len(items):
+    if not len(items := as_sequence(column, name, "an entry per item")):
         raise ValueError(f"{name} has no items. Pass at least one.")
     return items
 

@@ -1,13 +1,17 @@
 """How a class joins the model file: it declares its fitted state, and checks it on the way back."""
 
 import inspect
+from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 
 from fastnlpml._storage.model_file import write_model_file
 from fastnlpml._storage.pickling import Picklable
-from fastnlpml._storage.saved_values import Encoder
+from fastnlpml._storage.saved_values import Decoder, Encoder
+
+_MEMBERS = {"FeatureUnion": "transformer_list", "Pipeline": "steps"}  # scikit-learn's
 
 
 class Record:
@@ -135,10 +139,39 @@ class SaveableValue(Picklable):
         vars(self).update(vars(self._from_saved(Record(state, type(self).__name__, trusted=True))))
 
 
+def saved_attributes(model: Saveable) -> tuple[str, ...]:
+    """The names of the attributes that a model saves as they are."""
+    return model._saved_attributes
+
+
 def write_model(model: Saveable, path: Any, extra_arrays: dict[str, np.ndarray]) -> None:
     encoder = Encoder(_describe)
     document = encoder.encode(model, type(model).__name__)
     write_model_file(path, document, encoder.arrays | extra_arrays)
+
+
+def read_model(document: Any, arrays: dict[str, np.ndarray], class_of: Callable[[str], Any]) -> Any:
+    """The model in a file's contents. ``class_of`` gives the class of a public name."""
+
+    def build(name: str, fields: Any) -> Any:
+        package, _, kind = name.partition(".")
+        if package == "pipeline" and kind in _MEMBERS:
+            return _pipeline(kind, Record(fields, kind).fields)
+        return class_of(name)._from_saved(Record(fields, kind))
+
+    if not isinstance(model := Decoder(arrays, build).decode(document), Saveable):
+        raise ValueError("it holds no model")
+    model._check_can_save()  # only a part of a model is ever saved unfitted
+    return model
+
+
+def _pipeline(kind: str, fields: dict[str, Any]) -> Any:
+    kept = ("transformer_weights", "verbose_feature_names_out", _MEMBERS[kind])
+    for _, own in fields[_MEMBERS[kind]]:
+        if not (hasattr(own, "transform") or own in ("drop", "passthrough")):
+            raise ValueError(f"it is damaged: a {kind} holds what is not a transformer")
+    options = {key: value for key, value in fields.items() if key in kept}
+    return getattr(import_module("sklearn.pipeline"), kind)(**options)
 
 
 def _describe(value: Any) -> tuple[str, dict[str, Any]] | None:

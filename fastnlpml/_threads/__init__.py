@@ -18,6 +18,6 @@ if TYPE_CHECKING:
         threads,
         threads_are_greenlets,
     )
-    from fastnlpml._threads.progress import progress_bar, wants_progress
+    from fastnlpml._threads.progress import map_with_progress, progress_bar, wants_progress
 else:
     __getattr__, __dir__ = lazy_exports(__name__)

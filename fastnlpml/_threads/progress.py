@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from fastnlpml._threads.pool import check_interrupt
+from fastnlpml._threads.pool import Result, check_interrupt, map_blocks
 
 
 def wants_progress(progress: object) -> bool:
@@ -36,3 +36,17 @@ def progress_bar(
             bar.advance(task, steps)
 
         yield advance
+
+
+def map_with_progress(
+    task: Callable[[int, int], Result], ranges: list[tuple[int, int]], wanted: bool, title: str
+) -> list[Result]:
+    """``task(first, last)`` on the pool, for consecutive ranges of rows that a bar counts."""
+
+    def run(rows: tuple[int, int]) -> Result:
+        result = task(*rows)
+        advance(rows[1] - rows[0])
+        return result
+
+    with progress_bar(wanted, title, ranges[-1][1] if ranges else 0) as advance:
+        return map_blocks(run, ranges)

@@ -50,7 +50,7 @@ class Strings(NamedTuple):
         return np.column_stack([self.offsets[:-1], self.offsets[1:]])
 
     def take(self, rows: Any) -> "Strings":
-        return Strings.padded(*take_rows(self.data, self.offsets, rows))
+        return Strings.padded(*take_rows(self.offsets, rows, self.data))
 
     def followed_by(self, other: "Strings") -> "Strings":
         end = self.offsets[-1]

@@ -64,7 +64,7 @@ class TokenIds:
         if isinstance(rows, slice) and (run := range(len(self))[rows]) and run.step == 1:
             offsets = self.offsets[run.start : run.stop + 1]
             return TokenIds(self.words, self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
-        return TokenIds(self.words, *take_rows(self.ids, self.offsets, rows))
+        return TokenIds(self.words, *take_rows(self.offsets, rows, self.ids))
 
     def blocks(self) -> Iterator[Block]:
         spans = self.words.spans()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import offsets_from
+from fastnlpml._arrays import offsets_from, row_numbers
 from fastnlpml._storage import Record
 from fastnlpml._tokens import Strings, TokenIds, read_strings, strings_state
 from fastnlpml.align._bitext import SIDES, Bitext
@@ -22,7 +22,7 @@ class Lexicon(NamedTuple):
     counts: np.ndarray
 
     def translations(self, side: int, least: float) -> dict[str, list[tuple[str, float]]]:
-        ends = (np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts)), self.targets)
+        ends = row_numbers(self.starts), self.targets
         words, translations, counts = ends[side], ends[1 - side], self.counts[:, side]
         shares = counts / np.bincount(words, counts).clip(np.finfo(float).tiny)[words]
         kept = np.flatnonzero(shares >= least)

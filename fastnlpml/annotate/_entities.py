@@ -10,11 +10,13 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from fastnlpml._arrays import split_rows
 from fastnlpml._checks import check_choice, check_same_length
+from fastnlpml._protocols import TakesTexts
 from fastnlpml._scoring import span_lists
 from fastnlpml._storage import Record, Saveable
 from fastnlpml._tokens import Unicode, as_token_list, text_list
-from fastnlpml.annotate._tokenizer.tokens import Tokens, in_rows, map_runs
+from fastnlpml.annotate._tokenizer.tokens import Tokens, map_runs
 from fastnlpml.extract import Entity, entities
 from fastnlpml.sequence import CRF, Templates
 
@@ -28,7 +30,7 @@ _REPAIRS = {
 _FAULTS = {"widened": "cuts a token", "overlapping": "overlaps another", "blank": "is blank"}
 
 
-class EntityRecognizer(Saveable, BaseEstimator):
+class EntityRecognizer(TakesTexts, Saveable, BaseEstimator):
     """Finds typed spans in raw text, with a CRF over the tokens of `tokenize`.
 
     Parameters
@@ -103,7 +105,7 @@ class EntityRecognizer(Saveable, BaseEstimator):
         gazetteers = list(map(_Gazetteer, phrases))
         crf = CRF(_templates(len(phrases)), c1=self.c1, c2=self.c2, max_iter=self.max_iter)
         crf.set_params(scheme="bio")
-        crf.fit(_rows(tokens, gazetteers), in_rows(tags, tokens.offsets), progress=progress)
+        crf.fit(_rows(tokens, gazetteers), split_rows(tags, tokens.offsets), progress=progress)
         self.crf_, self._gazetteers = crf, gazetteers
         self.repairs_ = {kind: repairs[kind] for kind in _REPAIRS}
         return self
@@ -143,7 +145,6 @@ class EntityRecognizer(Saveable, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.string = False, True
         tags.target_tags.required = True
         return tags
 
@@ -210,7 +211,7 @@ def _phrase_lists(gazetteers: Any) -> list[list[str]]:
         tokens = Tokens.of(text_list(phrases, f"gazetteers[{name!r}]"))
         if np.diff(tokens.offsets).max(initial=0) > _LONGEST_PHRASE:
             raise ValueError(f"gazetteers[{name!r}] has a phrase of over {_LONGEST_PHRASE} tokens.")
-        rows = in_rows(_folded(tokens.strings()), tokens.offsets)
+        rows = split_rows(_folded(tokens.strings()), tokens.offsets)
         lists.append([" ".join(row) for row in rows if row])
     return lists
 
@@ -245,10 +246,10 @@ def _rows(tokens: Tokens, gazetteers: list[_Gazetteer]) -> list[list[Any]]:
     """Each text's tokens, with a column for each gazetteer."""
     words = tokens.strings()
     if not gazetteers:
-        return in_rows(words, tokens.offsets)
+        return split_rows(words, tokens.offsets)
     folded = _folded(words)
     columns = (gazetteer.marks(folded, tokens.offsets) for gazetteer in gazetteers)
-    return in_rows(list(zip(words, *columns, strict=True)), tokens.offsets)
+    return split_rows(list(zip(words, *columns, strict=True)), tokens.offsets)
 
 
 def _templates(n_gazetteers: int) -> Templates:

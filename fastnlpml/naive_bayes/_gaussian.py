@@ -139,6 +139,13 @@ class GaussianNB(NaiveBayes):
             "_overall": statistics["overall"],
         }
 
+    def __pool_classes__(self) -> None:
+        """Derive the moments of all rows, which `partial_fit` needs and scikit-learn lacks."""
+        n_rows, means = self.class_count_.sum(), self.theta_
+        shares = self.class_count_ / n_rows
+        variance = shares @ (self.var_ - self.epsilon_ + (means - shares @ means) ** 2)
+        self._overall = np.array(np.broadcast_arrays(n_rows, shares @ means, variance), float)
+
     def _restore(self, state: Record) -> None:
         super()._restore(state)
         _, means, _ = self._tables("class_prior_", "theta_", "var_")

@@ -10,6 +10,7 @@ from sklearn.utils import metadata_routing
 from sklearn.utils.validation import check_is_fitted
 
 from fastnlpml._checks import check_flag, check_integer, check_number
+from fastnlpml._protocols import TakesTexts
 from fastnlpml._storage import Record, Saveable
 from fastnlpml.retrieve._analyzer import IndexAnalyzer, Settings
 from fastnlpml.retrieve._collection import Collection
@@ -21,7 +22,7 @@ _LARGEST_K1 = 1e6  # so that no weight rounds to 0
 _MOST_PADDING = 1 << 27  # places in one result
 
 
-class _Index(Saveable, BaseEstimator):
+class _Index(TakesTexts, Saveable, BaseEstimator):
     __metadata_request__fit = __metadata_request__partial_fit = dict.fromkeys(
         ("texts", "progress"), metadata_routing.UNUSED
     )
@@ -139,11 +140,6 @@ class _Index(Saveable, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_collection" in vars(self)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
     def _weights(self) -> Weights:
         raise NotImplementedError

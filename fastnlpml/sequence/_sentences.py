@@ -1,17 +1,16 @@
 """A tagger's sentences and tags, checked and laid end to end."""
 
 import threading
-from collections import defaultdict
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from itertools import count, pairwise
 from operator import iadd, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import encode_labels
+from fastnlpml._arrays import encode_labels, split_rows
+from fastnlpml._scoring import number_distinct
 from fastnlpml._threads import ranges_by_size
 from fastnlpml._tokens import Spans, TokenLists, Unicode, spans_of
 
@@ -122,12 +121,11 @@ def encode_tags(
             f"In sentence {at} there are {np.diff(offsets)[at]} tokens, but {name}[{at}] has "
             f"{np.diff(given.offsets)[at]}. Give each token one tag."
         )
-    numbers: dict[Any, int] = defaultdict(count().__next__)
     try:
-        numbered = np.fromiter(map(numbers.__getitem__, given.items), np.int32, offsets[-1])
+        found, numbered = number_distinct(given.items)
     except TypeError:
         raise TypeError(f"{name} must hold a string or a whole number for each token.") from None
-    distinct = [tag for tag in numbers if tag is not None]
+    distinct = [tag for tag in found if tag is not None]
     for tag in distinct:
         if tag != tag:
             raise ValueError(f"{given.place(given.items.index(tag))} is NaN. Use None.")
@@ -142,13 +140,9 @@ def encode_tags(
                 f"{given.place(given.items.index(tag))} is {tag!r}, which the model "
                 f"does not know. Its labels are: {', '.join(map(repr, classes.tolist())):.400}."
             )
-    return classes, np.array([code_of[tag] for tag in numbers], np.int32)[numbered]
-
-
-def per_sentence(items: list[Any], offsets: np.ndarray) -> list[list[Any]]:
-    return [items[start:stop] for start, stop in pairwise(offsets.tolist())]
+    return classes, np.array([code_of[tag] for tag in found], np.int32)[numbered]
 
 
 def tag_lists(classes: np.ndarray, codes: np.ndarray, offsets: np.ndarray) -> list[list[Any]]:
     """A list of tags for each sentence."""
-    return per_sentence(classes.astype(object)[codes].tolist(), offsets)
+    return split_rows(classes.astype(object)[codes].tolist(), offsets)

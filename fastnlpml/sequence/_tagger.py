@@ -1,7 +1,7 @@
 """What every tagger shares, and what those with features add: from sentences to emissions."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastnlpml._checks import check_integer
 from fastnlpml._storage import Record, Saveable
-from fastnlpml._threads import map_blocks, progress_bar
+from fastnlpml._threads import map_with_progress
 from fastnlpml.sequence._features.attributes import StateWeights
 from fastnlpml.sequence._features.featurizer import Featurizer, featurizer_state, read_featurizer
 from fastnlpml.sequence._lattice.lattice import Lattice
@@ -23,12 +23,15 @@ from fastnlpml.sequence._sentences import (
     tag_lists,
 )
 
+Model = TypeVar("Model", bound=Any)
 Result = TypeVar("Result")
 MAX_LABELS = 4096  # a token costs the square of this
 
 
-class Tagger(Saveable, BaseEstimator):
-    """A subclass implements ``_fitted`` and ``_decode``."""
+class Tagger(Saveable, BaseEstimator, Generic[Model]):
+    """A subclass sets ``_model``, which has ``classes``, and implements ``_decode``."""
+
+    _model: Model | None = None
 
     def predict(self, X: Any, *, fixed: Any = None, progress: bool = False) -> list[list[Any]]:
         """The best tags for each sentence.
@@ -55,6 +58,9 @@ class Tagger(Saveable, BaseEstimator):
         """The sorted tags."""
         return self._fitted().classes
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.target_tags.required = False, True
@@ -66,9 +72,10 @@ class Tagger(Saveable, BaseEstimator):
             return sentences, None
         return sentences, encode_tags(fixed, sentences.offsets, "fixed", classes)[1]
 
-    def _fitted(self) -> Any:
-        """The model, which has ``classes``. Raises NotFittedError if there is none."""
-        raise NotImplementedError
+    def _fitted(self) -> Model:
+        if self._model is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._model
 
     def _decode(
         self, X: Sentences, fixed_codes: np.ndarray | None = None, progress: bool = False
@@ -111,14 +118,13 @@ class LinearChain(NamedTuple):
     transitions: np.ndarray  # (n_labels, n_labels): from the row's label to the column's
 
 
-class FeatureTagger(Tagger):
+class FeatureTagger(Tagger[LinearChain]):
     """A subclass implements ``_fit_codes``, and ends it with ``_keep``."""
 
     features: Any
     scheme: str | None
     n_iter_: int
     _saved_attributes = ("mistakes_", "n_iter_", "objective_")
-    _chain: LinearChain | None = None
     _scorer: Callable[[Any], np.ndarray] | None = None
     _lattice_for: tuple[Any, Lattice] | None = None
 
@@ -156,9 +162,6 @@ class FeatureTagger(Tagger):
         templates = self._fitted().featurizer.templates
         return None if templates is None else templates.n_columns
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._chain is not None
-
     def _saved_state(self) -> dict[str, Any]:
         classes, featurizer, weights, transitions = self._fitted()
         return super()._saved_state() | {
@@ -174,7 +177,7 @@ class FeatureTagger(Tagger):
         featurizer = read_featurizer(state.record("attributes"), self.features)
         weights = StateWeights.read(state.record("weights"), featurizer.n_attributes, n)
         transitions = state.array("transitions", np.float64, n, n)
-        self._chain = LinearChain(classes, featurizer, weights, transitions)
+        self._model = LinearChain(classes, featurizer, weights, transitions)
 
     def _fit_codes(
         self, X: Sentences | Columns, classes: np.ndarray, codes: np.ndarray, progress: bool = False
@@ -186,12 +189,7 @@ class FeatureTagger(Tagger):
         weights, used = chain.weights.without_zeros()
         featurizer = chain.featurizer if used.all() else chain.featurizer.select(used)
         self._scorer = self._lattice_for = None
-        self._chain = chain._replace(featurizer=featurizer, weights=weights)
-
-    def _fitted(self) -> LinearChain:
-        if self._chain is None:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._chain
+        self._model = chain._replace(featurizer=featurizer, weights=weights)
 
     def _lattice(self) -> Lattice:
         if self._lattice_for is None or self._lattice_for[0] != self.scheme:
@@ -216,14 +214,11 @@ class FeatureTagger(Tagger):
         """``task(emissions, offsets, first sentence)`` for each block of sentences, on the pool."""
         _, featurizer, weights, _ = self._fitted()
         scorer = self._scorer = self._scorer or featurizer.scorer(weights)
-        with progress_bar(progress, "Tagging", len(X.offsets) - 1) as advance:
 
-            def run(rows: tuple[int, int]) -> Result:
-                block = X.part(*rows)
-                emissions = scorer(block)
-                if fixed_codes is not None:
-                    keep_fixed(emissions, fixed_codes[X.offsets[rows[0]] : X.offsets[rows[1]]])
-                advance(rows[1] - rows[0])
-                return task(emissions, block.offsets, block.first)
+        def run(first: int, last: int) -> Result:
+            emissions = scorer(block := X.part(first, last))
+            if fixed_codes is not None:
+                keep_fixed(emissions, fixed_codes[X.offsets[first] : X.offsets[last]])
+            return task(emissions, block.offsets, block.first)
 
-            return map_blocks(run, block_ranges(X.offsets))
+        return map_with_progress(run, block_ranges(X.offsets), progress, "Tagging")

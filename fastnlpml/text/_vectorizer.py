@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_extraction import text as sklearn_text
 
 from fastnlpml._checks import check_choice, check_flag, check_integer
-from fastnlpml._protocols import TermColumns, TermCounter
+from fastnlpml._protocols import TakesTexts, TermColumns, TermCounter
 from fastnlpml._storage import Record, Saveable
 from fastnlpml._tokens import (
     CHARACTERS,
@@ -36,7 +36,7 @@ _OF_TOKENS = ("word", "subwords")  # the analyzers that use the tokenizer
 _CHARACTER_CUTS = {"char": CHARACTERS, "char_wb": PADDED_WORDS}
 
 
-class Vectorizer(Saveable, BaseEstimator):
+class Vectorizer(TakesTexts, Saveable, BaseEstimator):
     """A subclass may override `decode` or a ``build_`` method, and is then run through it."""
 
     input: str
@@ -100,11 +100,6 @@ class Vectorizer(Saveable, BaseEstimator):
 
     def __term_columns__(self) -> TermColumns:
         raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
     def decode(self, doc: Any) -> Any:
         """An item as a string, according to ``input`` and ``encoding``."""

@@ -3,6 +3,8 @@ import json
 import os
 import pickle
 import sys
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.svm import LinearSVC
 
 import fastnlpml
-from fastnlpml._load import CLASSES
+from fastnlpml._load import _model_class
 from fastnlpml.classify import TextClassifier
 from fastnlpml.linear import LogisticRegression, SGDClassifier
 from fastnlpml.naive_bayes import GaussianNB, MultinomialNB
@@ -64,9 +66,11 @@ def test_every_estimator_can_be_loaded_and_has_a_kept_file():
         for name, kind in public.items()
         if isinstance(kind, type) and issubclass(kind, BaseEstimator)
     }
-    assert estimators | {"Corpus", "FastTextClassifier", "Templates"} == {
-        name for names in CLASSES.values() for name in names
-    }
+    loadable = set()
+    for package, name in product(fastnlpml.__all__, [*public, "__doc__", "_crf"]):
+        with suppress(ValueError):
+            loadable.add(_model_class(f"{package}.{name}").__name__)
+    assert loadable == estimators | {"Corpus", "FastTextClassifier", "Templates"}
     assert estimators <= set(MODELS) <= {path.stem for path in LATEST}
 
 

@@ -115,9 +115,9 @@ def test_letters_that_are_new_in_unicode_16_are_letters_on_every_python():
 @pytest.mark.parametrize(
     ("name", "part"),
     [
-        ("GreedyTagger", "_chain.featurizer"),
+        ("GreedyTagger", "_model.featurizer"),
         ("HMMTagger", "_model.lexicon"),
-        ("Segmenter", "crf_._chain.featurizer"),
+        ("Segmenter", "crf_._model.featurizer"),
         ("PCFG", "_grammar.vocabulary"),
     ],
 )

@@ -11,8 +11,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fastnlpml._arrays import fitting_seed, offsets_from, offsets_of
+from fastnlpml._arrays import fitting_seed, offsets_from, offsets_of, split_rows
 from fastnlpml._checks import check_integer
+from fastnlpml._protocols import TakesTexts
 from fastnlpml._storage import Record, Saveable
 from fastnlpml._threads import map_blocks, progress_bar
 from fastnlpml._tokens import TokenLists, Unicode, as_token_list, check_texts, text_list
@@ -27,7 +28,7 @@ from fastnlpml.annotate._annotator.segmenter import (
 )
 from fastnlpml.annotate._annotator.tagger import N_FOLDS, Lexicon, Tagger, learn_tagger
 from fastnlpml.annotate._raw_text import raw_texts, sentence_list
-from fastnlpml.annotate._tokenizer.tokens import in_rows, map_runs, without_collection
+from fastnlpml.annotate._tokenizer.tokens import map_runs, without_collection
 from fastnlpml.io import Sentence, Word
 from fastnlpml.parse import DependencyParser, read_arcs
 from fastnlpml.sequence import CRF, GreedyTagger
@@ -39,7 +40,7 @@ _FEW_XPOS = 100
 Tag = tuple[str, str, str]  # UPOS, XPOS, features
 
 
-class Annotator(Saveable, BaseEstimator):
+class Annotator(TakesTexts, Saveable, BaseEstimator):
     """From raw text to CoNLL-U: sentences, tokens, words, tags, features, lemmas and trees.
 
     It learns all of them from one treebank, and holds no rule of any language. A column that the
@@ -90,14 +91,14 @@ class Annotator(Saveable, BaseEstimator):
         lemmas = zip(forms, codes, (word.lemma for word in words), strict=True)
         entries = Counter(entry for entry in lemmas if entry[2] != "_")
         outlines = [_with_features(upos, features, "Case=") for upos, _, features in tags]
-        rows, guides = in_rows(forms, offsets), in_rows([outlines[c] for c in codes], offsets)
+        rows, guides = split_rows(forms, offsets), split_rows([outlines[c] for c in codes], offsets)
         upos_of = [tag[0] for tag in tags]
         lexicon, classes = Lexicon.learn(forms, codes, upos_of)
 
         with progress_bar(progress, "Training", 2 * N_FOLDS + 8) as advance:
-            jobs, guesses = learn_tagger(rows, guides, in_rows(classes, offsets), seed, advance)
+            jobs, guesses = learn_tagger(rows, guides, split_rows(classes, offsets), seed, advance)
             guessed = _parser_tags(tags)[:, lexicon.decode(rows, guesses)].tolist()
-            tokens = in_rows(list(zip(forms, *guessed, strict=True)), offsets)
+            tokens = split_rows(list(zip(forms, *guessed, strict=True)), offsets)
             parser = DependencyParser(max_iter=n_passes, random_state=seed)
             # A sentence that has no tree is given as one that has no words.
             parsed = [row if tree else [] for row, tree in zip(tokens, arcs, strict=True)]
@@ -146,7 +147,7 @@ class Annotator(Saveable, BaseEstimator):
             counts.append(len(own))
         task = self._annotate_paragraphs
         annotated = map_runs(task, paragraphs, _CHARACTERS_PER_BLOCK, progress, "Annotating")
-        documents = in_rows(annotated, offsets_from(counts))
+        documents = split_rows(annotated, offsets_from(counts))
         return [_numbered(document, at) for at, document in enumerate(documents, first_id)]
 
     def score(self, sentences: Any, y: Any = None) -> float:
@@ -207,11 +208,11 @@ class Annotator(Saveable, BaseEstimator):
             first = int(places[at] - places[firsts[home]])
             token = Word(f"{first + 1}-{first + sizes[at]}", forms[at], misc=notes[at])
             sentences[home].multiword_tokens.append(token)
-        return in_rows(sentences, np.searchsorted(firsts, tokens.offsets))
+        return split_rows(sentences, np.searchsorted(firsts, tokens.offsets))
 
     def _annotate(self, forms: list[str], misc: list[str], offsets: np.ndarray) -> list[list[Word]]:
         """The words of each sentence, with every column."""
-        codes = self._tagger.tag(in_rows(forms, offsets))
+        codes = self._tagger.tag(split_rows(forms, offsets))
         lemmas = map(self._lemmatizer.lemma, forms, codes)
         numbers = np.array(codes, np.intp)
         heads: Any = repeat(None)
@@ -222,12 +223,7 @@ class Annotator(Saveable, BaseEstimator):
         ids = (np.arange(len(forms)) + 1 - np.repeat(offsets[:-1], np.diff(offsets))).tolist()
         tags = self._columns[:, numbers].tolist()
         rows = zip(ids, forms, lemmas, *tags, heads, relations, repeat("_"), misc, strict=False)
-        return in_rows(list(map(partial(tuple.__new__, Word), rows)), offsets)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.string = False, True
-        return tags
+        return split_rows(list(map(partial(tuple.__new__, Word), rows)), offsets)
 
     def _saved_state(self) -> dict[str, Any]:
         segmenter, lemmatizer = self._segmenter, self._lemmatizer

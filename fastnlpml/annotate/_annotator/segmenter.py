@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastnlpml._arrays import split_rows
 from fastnlpml.annotate._annotator.edits import LONGEST_FORM, Edit
 from fastnlpml.annotate._raw_text import paragraphs_of, spacing
-from fastnlpml.annotate._tokenizer.tokens import Tokens, in_rows
+from fastnlpml.annotate._tokenizer.tokens import Tokens
 from fastnlpml.io import Sentence
 from fastnlpml.sequence import CRF, GreedyTagger, Templates
 
@@ -123,7 +124,7 @@ def are_spaced(tokens: Tokens) -> np.ndarray:
 
 def _with_spaces(tokens: Tokens) -> list[list[str]]:
     spaced = tokens._replace(stops=tokens.stops + are_spaced(tokens))
-    return in_rows(spaced.strings(), tokens.offsets)
+    return split_rows(spaced.strings(), tokens.offsets)
 
 
 def _piece_ends(tagger: CRF, tokens: Tokens) -> np.ndarray:
@@ -135,7 +136,7 @@ def _piece_ends(tagger: CRF, tokens: Tokens) -> np.ndarray:
 
 
 def _learn_pieces(macros: str, tokens: Tokens, is_last: np.ndarray) -> CRF:
-    tags = in_rows((is_last + 2 * np.roll(is_last, 1)).tolist(), tokens.offsets)
+    tags = split_rows((is_last + 2 * np.roll(is_last, 1)).tolist(), tokens.offsets)
     return CRF(templates_of(macros), c1=0.05, c2=0.05, max_iter=50).fit(_with_spaces(tokens), tags)
 
 

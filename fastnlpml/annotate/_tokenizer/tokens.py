@@ -11,7 +11,7 @@ import numpy as np
 
 from fastnlpml import _tokens
 from fastnlpml._arrays import offsets_from
-from fastnlpml._threads import map_blocks, progress_bar, ranges_by_size
+from fastnlpml._threads import map_with_progress, ranges_by_size
 from fastnlpml._tokens import Unicode, text_list
 from fastnlpml.annotate._tokenizer import kernels
 from fastnlpml.annotate._tokenizer.kernels import N_SPARE, scan_tokens
@@ -90,15 +90,9 @@ def map_runs(
     task: Callable[[list], list], items: list, size: int, progress: bool, title: str, key: Any = len
 ) -> list:
     """A result for each item, from a task for each run whose lengths add up to about ``size``."""
-
-    def run(rows: tuple[int, int]) -> list:
-        found = task(items[rows[0] : rows[1]])
-        advance(len(found))
-        return found
-
-    blocks = ranges_by_size(offsets_from(list(map(key, items))), size)
-    with progress_bar(progress, title, len(items)) as advance:
-        return list(chain.from_iterable(map_blocks(run, blocks)))
+    ranges = ranges_by_size(offsets_from(list(map(key, items))), size)
+    found = map_with_progress(lambda first, last: task(items[first:last]), ranges, progress, title)
+    return list(chain.from_iterable(found))
 
 
 class Tokens(NamedTuple):
@@ -126,10 +120,6 @@ class Tokens(NamedTuple):
     def strings(self) -> list[str]:
         text, spans = self.text, zip(self.starts.tolist(), self.stops.tolist(), strict=True)
         return [text[start:stop] for start, stop in spans]
-
-
-def in_rows(items: list[Any], offsets: np.ndarray) -> list[list[Any]]:
-    return [items[first:last] for first, last in pairwise(offsets.tolist())]
 
 
 @cache

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 
 from fastnlpml._arrays import aligned_zeros
-from fastnlpml._files import error_at, find_sources, opened, read_bytes, seekable
+from fastnlpml._files import error_at, find_source, opened, read_bytes, seekable
 from fastnlpml._threads import progress_bar
 from fastnlpml._tokens import Strings
 from fastnlpml.classify._fasttext.kernels.dictionary import LANES, read_entries
@@ -190,9 +190,7 @@ def _read(file: _File, progress: bool) -> Weights:
 
 
 def read_model(path: Any, progress: bool) -> Weights:
-    source, *others = find_sources(path)
-    if others:
-        raise ValueError(f"path names {1 + len(others)} files. Pass one fastText model.")
+    source = find_source(path, "fastText model")
     with opened(source) as stream, ExitStack() as stack, np.errstate(all="ignore"):
         if read_bytes(stream, len(MAGIC)) != MAGIC:
             problem = "this is not a fastText model, or is too old to have its magic number."

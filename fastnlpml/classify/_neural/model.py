@@ -11,7 +11,7 @@ from sklearn.utils import metadata_routing
 
 from fastnlpml._arrays import Rows, best_classes, fitting_seed, offsets_from, softmax
 from fastnlpml._checks import check_integer, check_number, check_same_length
-from fastnlpml._protocols import CountsTerms, encode_targets
+from fastnlpml._protocols import CountsTerms, TakesTexts, encode_targets
 from fastnlpml._storage import Record, Saveable
 from fastnlpml._threads import map_blocks, ranges_by_size
 from fastnlpml.classify._calibration import best_temperature, held_out_folds
@@ -31,7 +31,7 @@ class Fit(NamedTuple):
     classes: np.ndarray | None  # None after fit_pairs
 
 
-class NeuralBagClassifier(ClassifierMixin, Saveable, BaseEstimator):
+class NeuralBagClassifier(ClassifierMixin, TakesTexts, Saveable, BaseEstimator):
     """Classify texts by a weighted average of their n-grams' embeddings, or learn text vectors.
 
     The vectorizer's weights for a text are scaled to unit length and weigh the average, so short
@@ -204,11 +204,6 @@ class NeuralBagClassifier(ClassifierMixin, Saveable, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fit is not None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
     def _saved_state(self) -> dict[str, Any]:
         vectorizer, (embeddings, hidden, output), losses, classes = self._fitted()

@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 
 from fastnlpml._arrays import MOST_DENSE_CLASSES, check_sample_weight, encode_labels, softmax
 from fastnlpml._checks import check_flag, check_integer
-from fastnlpml._protocols import ClassCounts, Parts, encode_targets, read_targets
+from fastnlpml._protocols import ClassCounts, Parts, TakesTexts, encode_targets, read_targets
 from fastnlpml._storage import Record, Saveable
 from fastnlpml._tokens import check_texts, read_term_counts, term_counts_state
 from fastnlpml.classify._parts import (
@@ -51,7 +51,7 @@ def _flattened(texts: Any) -> Any:
     return texts[:, 0] if isinstance(texts, np.ndarray) and texts.shape[1:] == (1,) else texts
 
 
-class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
+class TextClassifier(ClassifierMixin, TakesTexts, Saveable, BaseEstimator):
     """Classify raw texts.
 
     With this library's vectorizers and linear models, a text becomes its label in one compiled
@@ -256,16 +256,11 @@ class TextClassifier(ClassifierMixin, Saveable, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        _, classifier, names, *_ = self.__parts__()
-        return classifier.classes_ if names is None else names
+        parts = self.__parts__()
+        return parts.classifier.classes_ if parts.label_names is None else parts.label_names
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._parts is not None
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
-        return tags
 
     def __new_parts__(self, texts: Any, n_classes: int) -> tuple[Any, Any]:
         check_texts(texts)

@@ -70,9 +70,8 @@ def fit(model: Any, texts: Any, labels: Any, sample_weight: Any, progress: bool)
         _fit_given(classifier, X, targets, **options)
         return parts
     counts_unknown = is_default(model.vectorizer) and vectorizer.input == "content"
-    pruned = (
-        texts if counts_unknown and model.vectorizer else None
-    )  # only a setting can leave terms out
+    may_prune = counts_unknown and model.vectorizer  # only a setting can leave terms out
+    pruned = texts if may_prune else None
     return fit_default(parts, X, targets, sample_weight, progress, counts_unknown, pruned)
 
 
@@ -85,7 +84,7 @@ def _fit_in_passes(
     folds = held_out_folds(labels.codes, weights, 100, 1) if is_calibrated else []
     for fold in folds:
         weights[fold] = 0
-    if not fit_in_passes(*parts[:2], corpus, labels, weights, progress):
+    if not fit_in_passes(parts.vectorizer, parts.classifier, corpus, labels, weights, progress):
         return None
     if is_calibrated and is_default(model.vectorizer):
         parts = parts._replace(familiar_share=UNTESTED_SHARE)

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastnlpml._arrays import row_numbers, split_rows
 from fastnlpml._checks import check_choice, check_integer
-from fastnlpml._threads import check_interrupt, map_blocks, progress_bar, ranges_by_size
+from fastnlpml._threads import (
+    check_interrupt,
+    map_blocks,
+    map_with_progress,
+    progress_bar,
+    ranges_by_size,
+)
 from fastnlpml._tokens import (
     Analyzer,
     Strings,
@@ -53,7 +59,7 @@ class _Nodes(NamedTuple):
         firsts = np.flatnonzero(places == np.arange(len(ids)))
         numbers = np.empty(len(ids), np.uint32)
         numbers[firsts] = np.arange(len(firsts))
-        texts = np.repeat(np.arange(len(offsets) - 1), np.diff(np.searchsorted(firsts, offsets)))
+        texts = row_numbers(np.searchsorted(firsts, offsets))
         of_token = numbers.take(places)
         return cls(of_token, ids[firsts], texts, np.bincount(of_token))
 
@@ -128,14 +134,13 @@ def keywords(
     eligible = ~are_stop_words(corpus.words, stop)
     eligible &= np.fromiter(map(_is_wordlike, words), bool, len(words))
 
-    def read(rows: tuple[int, int]) -> _Block:
-        offsets = corpus.offsets[rows[0] : rows[1] + 1]
+    def read(first: int, last: int) -> _Block:
+        offsets = corpus.offsets[first : last + 1]
         tokens = slice(offsets[0], offsets[-1])
         kept = np.flatnonzero(eligible.take(corpus.ids[tokens]))
         joined = continuing[tokens][kept] & (np.diff(kept, prepend=-2) == 1)
         ids, offsets = corpus.ids[tokens][kept], np.searchsorted(kept, offsets - offsets[0])
         places = first_places(ids, joined, offsets, max_words)
-        advance(rows[1] - rows[0])
         return _Block(ids, offsets, places, _Nodes.of(ids, offsets, places[0]))
 
     def rank(block: _Block) -> list[Keywords]:
@@ -147,8 +152,8 @@ def keywords(
         advance(len(best))
         return best
 
-    with progress_bar(progress, "Finding phrases", len(corpus)) as advance:
-        blocks = map_blocks(read, ranges_by_size(corpus.offsets, _TOKENS_PER_BLOCK))
+    ranges = ranges_by_size(corpus.offsets, _TOKENS_PER_BLOCK)
+    blocks = map_with_progress(read, ranges, progress, "Finding phrases")
     frequencies, spellings = np.zeros(len(words), np.int64), np.array(words, object)
     for block in blocks:
         np.add.at(frequencies, block.nodes.words, 1)
@@ -225,5 +230,4 @@ def _spelled(
         longer = np.flatnonzero(lengths > n)
         phrases[longer] = phrases[longer] + " " + words[block.ids[starts[longer] + n]]
     scored = list(zip(phrases.tolist(), scores.tolist(), strict=True))
-    edges = np.searchsorted(texts, np.arange(len(block.offsets))).tolist()
-    return [scored[first:last] for first, last in pairwise(edges)]
+    return split_rows(scored, np.searchsorted(texts, np.arange(len(block.offsets))))

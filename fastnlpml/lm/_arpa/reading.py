@@ -18,7 +18,7 @@ from fastnlpml._files import (
     ReadError,
     check_encoding,
     error_at,
-    find_sources,
+    find_source,
     opened,
     read_bytes,
     read_chunks,
@@ -53,9 +53,7 @@ def read_arpa(
     path: Place, unit: str | None, encoding: str, progress: bool
 ) -> tuple[Trie, Splitter]:
     check_encoding(encoding)
-    source, *others = find_sources(path)
-    if others:
-        raise ValueError(f"{len(others) + 1} files match {path}. Name one ARPA file.")
+    source = find_source(path, "ARPA file")
     with opened(source) as file:
         sections = _Sections(file, source.name, encoding)
         counts = sections.read_header()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import offsets_from
+from fastnlpml._arrays import offsets_from, row_numbers
 from fastnlpml._checks import check_number
 from fastnlpml._threads import check_interrupt, map_blocks, map_ranges, progress_bar, ranges_by_size
 from fastnlpml._tokens import Strings, StringTable
@@ -116,7 +116,7 @@ def mixture(tries: list[Trie], weights: np.ndarray, progress: bool) -> Trie:
         ngrams, probs = fill(n, bounds[0], bounds[-1])
         scores, _ = trie.score(ngrams[:, 1:].ravel(), n - 1)
         lower = np.exp(scores[n - 2 :: n - 1]) * (ngrams[:, -1] != START)
-        parents = np.repeat(np.arange(last - first), np.diff(bounds))
+        parents = row_numbers(bounds)
         left, lower_left = (1 - np.bincount(parents, own, last - first) for own in (probs, lower))
         trie.backoffs[first:last] = np.log(left.clip(_LEAST_MASS) / lower_left.clip(_LEAST_MASS))
 

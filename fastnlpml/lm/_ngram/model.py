@@ -131,10 +131,8 @@ class NgramLM(Saveable, BaseEstimator):
         alpha = check_number(self.alpha, "alpha", 1e-12, 1e12)
         if alpha != 1 and smoothing != "add_alpha":
             raise ValueError(f"alpha has no effect on {smoothing=}. Pass smoothing='add_alpha'.")
-        unit, thresholds = (
-            check_choice(self.unit, "unit", UNITS),
-            pruning_thresholds(self.prune, order),
-        )
+        unit = check_choice(self.unit, "unit", UNITS)
+        thresholds = pruning_thresholds(self.prune, order)
         splitter = Splitter(unit, analyzer_for(sentences, ON_WHITESPACE))
         limits = self._vocabulary_limits(splitter)
         counts = count(splitter.blocks(sentences), order, progress=progress, **limits)
@@ -304,9 +302,8 @@ class NgramLM(Saveable, BaseEstimator):
     def _context(self, context: Any, name: str, at_start: bool) -> tuple[int, ...]:
         self._fitted()
         is_marked, tokens = self._words.splitter.part(context, name, is_opening=True)
-        return (START,) * (at_start or is_marked) + tuple(
-            self._words.of(tokens)[-MAX_ORDER:].tolist()
-        )
+        ids = self._words.of(tokens)[-MAX_ORDER:].tolist()
+        return (START, *ids) if at_start or is_marked else tuple(ids)
 
     def next_words(
         self, context: str | Iterable[str] = "", *, k: int | None = 10, at_start: bool = True

@@ -5,12 +5,12 @@ together, so that those references are tokenised and counted once.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Set
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import offsets_from, offsets_of
+from fastnlpml._arrays import offsets_from, offsets_of, split_rows
 from fastnlpml._scoring import BuiltinMetric, number_distinct
 from fastnlpml._threads import map_blocks, ranges_by_size
 from fastnlpml._tokens import is_missing, text_offsets
@@ -116,7 +116,7 @@ def read_segments(gold: Any, predicted: Any) -> Segments:
     references, set_offsets, set_of_item = _reference_sets(items)
     sample = references[:: 1 + len(references) // _N_SAMPLED]
     if len(references) > len(set_offsets) - 1 and not _have_spaces(sample):
-        sets = [references[first:last] for first, last in pairwise(set_offsets.tolist())]
+        sets = split_rows(references, set_offsets)
         _refuse_tokens(items, [sets[at] for at in set_of_item.tolist()], translations)
     return Segments(translations, references, set_offsets, set_of_item)
 

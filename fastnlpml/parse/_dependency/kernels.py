@@ -32,6 +32,7 @@ LANES, WIDE = 4, 32  # weights in a vector, for moves and for relations
 N_COLUMNS, N_FIELDS, N_NODES = 4, 11, 17
 _TAG, _BEFORE, _AFTER, _RELATION, _COUNTS, _SETS = 1, 4, 5, 6, 7, 9
 _OUTERMOST = N_FIELDS  # then two dependents on the left, and two on the right
+_S0, _S1, _B0, _UNDER_S0, _UNDER_S1, _UNDER_B0 = 0, 1, 3, 7, 11, 15  # in `features.NODES`
 _FORBIDDEN = 1 << 30  # the cost of a move that cannot be made
 _SWAPS_PER_WORD = 2  # keeps the time linear
 
@@ -44,7 +45,7 @@ class Model(NamedTuple):
     salts: In[np.int64]  # by atom
 
 
-class Lesson(NamedTuple):
+class Training(NamedTuple):
     """Gold trees, and how to learn from them. All the arrays are empty when only parsing."""
 
     heads: In[np.int32]  # from 0, with the sentence's length for the root
@@ -72,17 +73,18 @@ def _read_atoms(
 ) -> None:
     """``seen`` begins with s0, s1, s2 and b0 to b3, and gets their dependents."""
     for at in range(4):
-        seen[7 + at] = nodes[seen[0], _OUTERMOST + at]
-        seen[11 + at] = nodes[seen[1], _OUTERMOST + at]
-    seen[15], seen[16] = nodes[seen[3], _OUTERMOST], nodes[seen[3], _OUTERMOST + 1]
+        seen[_UNDER_S0 + at] = nodes[seen[_S0], _OUTERMOST + at]
+        seen[_UNDER_S1 + at] = nodes[seen[_S1], _OUTERMOST + at]
+    for at in range(2):
+        seen[_UNDER_B0 + at] = nodes[seen[_B0], _OUTERMOST + at]
     for node in range(N_NODES):
         row = np.uintp(seen[node])
         for field in range(N_FIELDS):
             at = node * N_FIELDS + field
             atoms[at] = (nodes[row, field] + 3) * salts[at]
     at = N_NODES * N_FIELDS
-    atoms[at] = (_distance(seen[0], seen[3], n) + 3) * salts[at]
-    atoms[at + 1] = (_distance(seen[1], seen[0], n) + 3) * salts[at + 1]
+    atoms[at] = (_distance(seen[_S0], seen[_B0], n) + 3) * salts[at]
+    atoms[at + 1] = (_distance(seen[_S1], seen[_S0], n) + 3) * salts[at + 1]
     atoms[at + 2] = (min(depth, 5) + 3) * salts[at + 2]
     atoms[at + 3] = salts[at + 3]
 
@@ -139,19 +141,19 @@ def _best(scores: np.ndarray, costs: np.ndarray, low: int, high: int) -> int:
 @inline
 def _learn(
     weights: np.ndarray,
-    lesson: Lesson,
+    training: Training,
     places: np.ndarray,
     n_kept: int,
     scores: np.ndarray,
     right: int,
     wrong: int,
 ) -> None:
-    if wrong >= 0 and scores[right] - scores[wrong] <= lesson.margin:
+    if wrong >= 0 and scores[right] - scores[wrong] <= training.margin:
         for at in range(n_kept):
             weights[places[at] + right] += 1
             weights[places[at] + wrong] -= 1
-            lesson.means[places[at] + right] += np.float32(lesson.remaining)
-            lesson.means[places[at] + wrong] -= np.float32(lesson.remaining)
+            training.means[places[at] + right] += np.float32(training.remaining)
+            training.means[places[at] + wrong] -= np.float32(training.remaining)
 
 
 @inline
@@ -186,15 +188,15 @@ def parse_sentences(
     offsets: In[np.int64],
     sentences: In[np.int64],
     model: Model,
-    lesson: Lesson,
+    training: Training,
     heads: Out[np.int32],
     relations: Out[np.int32],
 ) -> None:
-    """Give each word of some sentences a head, from 1, and a relation; with a lesson, learn too.
+    """Give each word of some sentences a head, from 1, and a relation; in training, learn too.
 
     ``columns`` has N_COLUMNS hashes for each word.
     """
-    weights, learning, size = model.weights, len(lesson.heads) > 0, 0
+    weights, learning, size = model.weights, len(training.heads) > 0, 0
     for sentence in sentences:
         size = max(size, offsets[sentence + 1] - offsets[sentence] + 2)
     n_relations = model.barred.shape[1]
@@ -221,21 +223,21 @@ def parse_sentences(
             nodes[word + 1, _BEFORE] = nodes[word, _TAG]
             nodes[word, _AFTER] = nodes[word + 1, _TAG]
             if learning:
-                wanted[word] = lesson.heads[first + word]
+                wanted[word] = training.heads[first + word]
                 n_wanted[wanted[word]] += 1
 
         depth = front = n_swaps = step = 0
-        stream = stream_key(lesson.seed, sentence)
+        stream = stream_key(training.seed, sentence)
         while depth > 0 or front < n:
             for at in range(3):
                 seen[at] = line[depth - 1 - at] if at < depth else absent
             for at in range(4):
-                seen[3 + at] = line[min(front + at, absent)]
-            s0, s1, b0 = seen[0], seen[1], seen[3]
+                seen[_B0 + at] = line[min(front + at, absent)]
+            s0, s1, b0 = seen[_S0], seen[_S1], seen[_B0]
             _read_atoms(nodes, seen, depth, n, model.salts, atoms)
             noise, step = bits(stream, step) | np.uint64(1), step + 2
             n_kept = _score(
-                weights, model.moves, atoms, 0, noise, lesson.dropout, places, scores, 4
+                weights, model.moves, atoms, 0, noise, training.dropout, places, scores, 4
             )
             # Only the last word on the stack may take the root as its head.
             costs[LEFT] = 0 if depth == 1 or (depth > 1 and b0 < n) else _FORBIDDEN
@@ -245,8 +247,8 @@ def parse_sentences(
             move = _best(scores, costs, 0, 0)
 
             if learning:
-                is_early = b0 < n and _is_early(line, front, n, lesson.ranks, first)
-                if costs[SWAP] == 0 and lesson.ranks[first + s0] > lesson.ranks[first + b0]:
+                is_early = b0 < n and _is_early(line, front, n, training.ranks, first)
+                if costs[SWAP] == 0 and training.ranks[first + s0] > training.ranks[first + b0]:
                     for at in range(SWAP):
                         costs[at] += 1
                 else:
@@ -259,9 +261,9 @@ def parse_sentences(
                 least = min(min(costs[LEFT], costs[RIGHT]), min(costs[SHIFT], costs[SWAP]))
                 right = _best(scores, costs, least, least)
                 wrong = _best(scores, costs, least + 1, _FORBIDDEN - 1)
-                _learn(weights, lesson, places, n_kept, scores, right, wrong)
+                _learn(weights, training, places, n_kept, scores, right, wrong)
                 # The oracle is static for swaps: training makes all that it asks for, and no other.
-                if SWAP in (move, right) or uniform(stream, step - 1) >= lesson.exploration:
+                if SWAP in (move, right) or uniform(stream, step - 1) >= training.exploration:
                     move = right
                 if move == SHIFT and not is_early:
                     _lost_by_shift(line, depth, b0, wanted, n_wanted, True)
@@ -279,17 +281,25 @@ def parse_sentences(
             head, templates = b0 if move == LEFT else s1, model.relations[move]
             salt = model.salts[move]
             n_kept = _score(
-                weights, templates, atoms, salt, noise, lesson.dropout, places, scores, n_relations
+                weights,
+                templates,
+                atoms,
+                salt,
+                noise,
+                training.dropout,
+                places,
+                scores,
+                n_relations,
             )
             for at in range(n_relations):
                 relation_costs[at] = model.barred[np.intp(head == n), at]
             relation = _best(scores, relation_costs, 0, 0)
             if learning:
-                if lesson.heads[first + s0] == head:
-                    right = lesson.relations[first + s0]
+                if training.heads[first + s0] == head:
+                    right = training.relations[first + s0]
                     relation_costs[right] = 1
                     wrong = _best(scores, relation_costs, 0, 0)
-                    _learn(weights, lesson, places, n_kept, scores, right, wrong)
+                    _learn(weights, training, places, n_kept, scores, right, wrong)
                 if wanted[s0] >= 0:
                     n_wanted[wanted[s0]] -= 1
                 for word in range(n if n_wanted[s0] else 0):

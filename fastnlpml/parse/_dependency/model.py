@@ -1,6 +1,5 @@
 """The dependency parser as an estimator."""
 
-from itertools import pairwise
 from typing import Any, Self
 from zlib import crc32
 
@@ -8,11 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from fastnlpml._arrays import fitting_seed
+from fastnlpml._arrays import fitting_seed, split_rows
 from fastnlpml._checks import check_integer
 from fastnlpml._scoring import check_paired, number_distinct
 from fastnlpml._storage import Record, Saveable
-from fastnlpml._threads import map_blocks, progress_bar, ranges_by_size
+from fastnlpml._threads import map_with_progress, ranges_by_size
 from fastnlpml._tokens import TokenLists, Unicode
 from fastnlpml.parse._dependency.features import (
     ATOMS,
@@ -20,12 +19,12 @@ from fastnlpml.parse._dependency.features import (
     move_templates,
     relation_templates,
 )
-from fastnlpml.parse._dependency.kernels import N_COLUMNS, WIDE, Lesson, Model, parse_sentences
+from fastnlpml.parse._dependency.kernels import N_COLUMNS, WIDE, Model, Training, parse_sentences
 from fastnlpml.parse._dependency.training import read_arcs, train
 
 _WEIGHTS_PER_WORD, _FEWEST_WEIGHTS, _MOST_WEIGHTS = 40, 1 << 13, 1 << 24
 _WORDS_PER_BLOCK = 4000
-_NO_LESSON = Lesson._make([*np.empty((3, 0), np.int32), np.empty(0, np.float32), *[0.0] * 4, 0])
+_NO_TRAINING = Training._make([*np.empty((3, 0), np.int32), np.empty(0, np.float32), *[0.0] * 4, 0])
 
 
 class DependencyParser(Saveable, BaseEstimator):
@@ -98,7 +97,7 @@ class DependencyParser(Saveable, BaseEstimator):
         tokens = TokenLists.of(sentences, "sentences")
         columns = _columns(tokens, self.n_columns_)
         found = list(zip(*self.__parse_columns__(columns, tokens.offsets, progress), strict=True))
-        return [found[start:stop] for start, stop in pairwise(tokens.offsets.tolist())]
+        return split_rows(found, tokens.offsets)
 
     def __parse_columns__(
         self, strings: list[Any], offsets: np.ndarray, progress: bool = False
@@ -106,14 +105,12 @@ class DependencyParser(Saveable, BaseEstimator):
         """All heads and relations, from a list of strings for each column of all the tokens."""
         columns = _hashed(strings)
         heads, relations = np.empty((2, len(columns)), np.int32)
-        with progress_bar(progress, "Parsing", len(offsets) - 1) as advance:
 
-            def parse(rows: tuple[int, int]) -> None:
-                own = np.arange(*rows)
-                parse_sentences(columns, offsets, own, self._model, _NO_LESSON, heads, relations)
-                advance(len(own))
+        def parse(first: int, last: int) -> None:
+            rows = np.arange(first, last)
+            parse_sentences(columns, offsets, rows, self._model, _NO_TRAINING, heads, relations)
 
-            map_blocks(parse, ranges_by_size(offsets, _WORDS_PER_BLOCK))
+        map_with_progress(parse, ranges_by_size(offsets, _WORDS_PER_BLOCK), progress, "Parsing")
         return heads.tolist(), np.array(self._names, object)[relations].tolist()
 
     def score(self, sentences: Any, arcs: Any) -> float:

@@ -64,21 +64,27 @@ def parse_sentences(
     offsets: np.ndarray,
     sentences: np.ndarray,
     model: Any,
-    lesson: Any,
+    training: Any,
     heads: np.ndarray,
     relations: np.ndarray,
 ) -> None:
     for sentence in sentences:
         own = slice(offsets[sentence], offsets[sentence + 1])
-        gold = lesson.heads[own], lesson.relations[own], lesson.ranks[own]
+        gold = training.heads[own], training.relations[own], training.ranks[own]
         state = _Configuration(columns[own])
-        _parse(state, model, lesson, *gold, stream_key(lesson.seed, sentence))
+        _parse(state, model, training, *gold, stream_key(training.seed, sentence))
         for word, (head, relation) in state.arcs.items():
             heads[own][word], relations[own][word] = (head + 1) % (state.n + 1), relation
 
 
 def _parse(
-    state: _Configuration, model: Any, lesson: Any, heads: Any, names: Any, ranks: Any, stream: Any
+    state: _Configuration,
+    model: Any,
+    training: Any,
+    heads: Any,
+    names: Any,
+    ranks: Any,
+    stream: Any,
 ) -> None:
     stack, buffer, weights, step = state.stack, state.buffer, model.weights, 0
     wanted = dict(enumerate(heads.tolist()))  # the gold arcs that are still within reach
@@ -87,16 +93,16 @@ def _parse(
     def decide(templates: np.ndarray, salt: int, costs: dict[int, int]) -> tuple[int, int]:
         """The best class, and the best of least cost. If any costs more, learn."""
         keys = [(salt + sum(atoms[at] for at in row)) % 2**64 for row in templates]
-        kept = [key for key in keys if key * noise % 2**64 >> 32 >= int(lesson.dropout * 2**32)]
+        kept = [key for key in keys if key * noise % 2**64 >> 32 >= int(training.dropout * 2**32)]
         places = np.array([((key >> 32) * n_rows >> 32) * 4 for key in kept], np.int64)
         scores = {at: weights[places + at].sum() for at in sorted(costs)}
         ranked = sorted(scores, key=lambda at: -scores[at])
         right = min(ranked, key=costs.__getitem__)
         for wrong in [at for at in ranked if costs[at] > costs[right]][:1]:
-            if scores[right] - scores[wrong] <= lesson.margin:
+            if scores[right] - scores[wrong] <= training.margin:
                 for at, sign in ((right, 1), (wrong, -1)):
                     np.add.at(weights, places + at, sign)
-                    np.add.at(lesson.means, places + at, sign * lesson.remaining)
+                    np.add.at(training.means, places + at, sign * training.remaining)
         return ranked[0], right
 
     while stack or len(buffer) > 1:
@@ -116,7 +122,7 @@ def _parse(
                 usual = state.n if move == SWAP else len(lost[move])
                 costs[move] = int(move != SWAP) if must_swap else usual
         move, right = decide(model.moves, 0, costs)
-        if SWAP in (move, right) or uniform(stream, step - 1) >= lesson.exploration:
+        if SWAP in (move, right) or uniform(stream, step - 1) >= training.exploration:
             move = right
         for word in lost[move]:
             del wanted[word]

@@ -8,7 +8,7 @@ import numpy as np
 from fastnlpml._arrays import offsets_from
 from fastnlpml._threads import progress_bar, ranges_by_size
 from fastnlpml._tokens import TokenLists
-from fastnlpml.parse._dependency.kernels import Lesson, Model, parse_sentences
+from fastnlpml.parse._dependency.kernels import Model, Training, parse_sentences
 
 MAX_TRAINING_WORDS = 5000  # in a sentence: the oracle takes the square of this
 MAX_RELATIONS = 1000
@@ -18,7 +18,7 @@ _WORDS_PER_CALL = 2000  # the weights count towards their mean once for each cal
 
 
 def read_arcs(arcs: TokenLists) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    """Heads, relations and ranks as `Lesson` holds them, and the relations' names."""
+    """Heads, relations and ranks as `Training` holds them, and the relations' names."""
     heads, names = [], []
     for at, arc in enumerate(arcs.items):
         head, name = arc if isinstance(arc, tuple | list) and len(arc) == 2 else (None, None)
@@ -93,8 +93,8 @@ def train(
             for first, last in ranges_by_size(ends, _WORDS_PER_CALL):
                 remaining = 1 - (done + ends[first] / ends[-1]) / n_passes
                 settings = remaining, _MARGIN, _DROPOUT, _EXPLORATION * (done > 0)
-                lesson = Lesson._make([*gold, means, *settings, int(random.integers(2**62))])
-                parse_sentences(columns, offsets, order[first:last], model, lesson, *found)
+                training = Training._make([*gold, means, *settings, int(random.integers(2**62))])
+                parse_sentences(columns, offsets, order[first:last], model, training, *found)
                 advance(0)
             advance(1)
     return means

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from collections.abc import Callable
 from functools import cache
 from itertools import chain, count
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastnlpml._arrays import offsets_from, with_room
-from fastnlpml._threads import check_interrupt, map_blocks, ranges_by_size
+from fastnlpml._threads import check_interrupt, map_with_progress, ranges_by_size
 from fastnlpml._tokens import TokenLists
 from fastnlpml._trees import Tree
 from fastnlpml.parse._pcfg.grammar import Grammar
@@ -76,13 +75,11 @@ def fill(tables: Tables, words: np.ndarray, offsets: np.ndarray, total: bool) ->
     return Filled(log_probs, nodes[: cursor[N_ROWS]], scratch.chart)
 
 
-def best_trees(
-    grammar: Grammar, sentences: TokenLists, advance: Callable[[int], None]
-) -> list[Tree | None]:
+def best_trees(grammar: Grammar, sentences: TokenLists, progress: bool) -> list[Tree | None]:
     offsets = sentences.offsets
 
-    def parse_block(block: tuple[int, int]) -> list[Tree | None]:
-        bounds = offsets[block[0] : block[1] + 1]
+    def parse_block(first: int, last: int) -> list[Tree | None]:
+        bounds = offsets[first : last + 1]
         tokens = sentences.items[bounds[0] : bounds[-1]]
         words = grammar.vocabulary.encode(tokens)
         log_probs, nodes, _ = fill(grammar.tables, words, bounds - bounds[0], False)
@@ -93,13 +90,12 @@ def best_trees(
             if log_prob > -math.inf:
                 trees[index] = tree = next(roots)
                 tree.log_prob = log_prob
-        advance(len(trees))
         return trees
 
     lengths = offsets[1:] - offsets[:-1]
     work = lengths * (lengths * len(grammar.tables.binary) + _WORK_PER_WORD)
     blocks = ranges_by_size(offsets_from(np.minimum(work, _WORK_PER_BLOCK)), _WORK_PER_BLOCK)
-    return list(chain.from_iterable(map_blocks(parse_block, blocks)))
+    return list(chain.from_iterable(map_with_progress(parse_block, blocks, progress, "Parsing")))
 
 
 def n_best_trees(grammar: Grammar, tokens: list[str], n: int) -> list[Tree]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastnlpml._arrays import offsets_from
+from fastnlpml._arrays import offsets_from, row_numbers
 from fastnlpml._storage import Record
 from fastnlpml._tokens import Strings, read_strings, read_unicode, strings_state
 from fastnlpml._trees import Tree
@@ -89,9 +89,7 @@ class Grammar:
 
     def lexical(self) -> Rules:
         tables = self.tables
-        rows = np.repeat(
-            np.arange(self.vocabulary.n_rows, dtype=np.int32), np.diff(tables.word_offsets)
-        )
+        rows = row_numbers(tables.word_offsets).astype(np.int32)
         return Rules(np.column_stack([rows, tables.word_symbols]), tables.word_weights)
 
     def trees(

@@ -135,9 +135,7 @@ class PCFG(Saveable, BaseEstimator):
                 "For one sentence, pass [text.split()]."
             )
         checked = self._checked(TokenLists.of(sentences, "sentences"))
-        progress = check_flag(progress, "progress")
-        with progress_bar(progress, "Parsing", len(checked.rows)) as advance:
-            return best_trees(self._grammar, checked, advance)
+        return best_trees(self._grammar, checked, check_flag(progress, "progress"))
 
     def parse_n_best(self, tokens: Iterable[str], *, n: int = 5) -> list[Tree]:
         """One sentence's n likeliest trees, best first, or as many as it has.

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from fastnlpml._arrays import offsets_of
+from fastnlpml._arrays import offsets_of, row_numbers
 from fastnlpml._checks import check_same_length
 from fastnlpml._scoring import (
     Metric,
@@ -55,7 +55,7 @@ def read_lists(features: Any, hypotheses: Any, gold: Any, metric: Metric) -> NBe
     hypotheses = [_entries(row, f"hypotheses[{at}]") for at, row in enumerate(hypotheses)]
     offsets = offsets_of(hypotheses)
     columns = _columns(features, offsets)
-    owners = np.repeat(np.arange(len(hypotheses)), np.diff(offsets))
+    owners = row_numbers(offsets)
     repeated = [gold[at] for at in owners.tolist()] if isinstance(gold, list) else gold[owners]
     try:
         rows, row_of_item = item_statistics(metric, repeated, list(chain.from_iterable(hypotheses)))

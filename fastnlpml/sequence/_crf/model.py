@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from fastnlpml._arrays import split_rows
 from fastnlpml._checks import check_integer, check_number
 from fastnlpml._gpu import check_device
 from fastnlpml._threads import progress_bar
 from fastnlpml.sequence._crf.objective import CRFLayout, CRFObjective
 from fastnlpml.sequence._crf.training import train
 from fastnlpml.sequence._features.featurizer import has_transitions, learn_featurizer
-from fastnlpml.sequence._sentences import Columns, Sentences, per_sentence
+from fastnlpml.sequence._sentences import Columns, Sentences
 from fastnlpml.sequence._tagger import FeatureTagger, LinearChain
 
 _MOST_ITERATIONS = 10_000  # where max_iter is None
@@ -98,9 +99,7 @@ class CRF(FeatureTagger):
         sentences, codes = self._read(X, fixed)
         blocks = self._map_emissions(self._lattice().marginals, sentences, codes, progress)
         labels, rows = self.classes_.tolist(), chain.from_iterable(m.tolist() for m, _ in blocks)
-        return per_sentence(
-            [dict(zip(labels, row, strict=True)) for row in rows], sentences.offsets
-        )
+        return split_rows([dict(zip(labels, row, strict=True)) for row in rows], sentences.offsets)
 
     def predict_n_best(
         self, X: Any, *, n: int = 5, fixed: Any = None, progress: bool = False

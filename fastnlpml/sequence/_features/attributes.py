@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import joined, offsets_from
+from fastnlpml._arrays import joined, offsets_from, row_numbers
 from fastnlpml._compile import In
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class StateWeights(NamedTuple):
 
     def attributes(self) -> np.ndarray:
         """The attribute of each weight."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        return row_numbers(self.starts)
 
     def part(self, first: int, last: int) -> "StateWeights":
         """A copy of the weights of a range of attributes, numbered from 0."""

@@ -205,10 +205,8 @@ class TemplateFeaturizer:
         known = used[used < self.strings.size]
         spelled = {value: f"_B{value - BOUNDARY:+}" for value in used[len(known) :].tolist()}
         spelled.update(zip(known.tolist(), self.strings.take(known).to_list(), strict=True))
-        names = []
-        for origin, values in zip(
-            self.origins[ids].tolist(), self.parts[ids].tolist(), strict=True
-        ):
+        names, origins, parts = [], self.origins[ids].tolist(), self.parts[ids].tolist()
+        for origin, values in zip(origins, parts, strict=True):
             first, *literals = self.templates._templates[origin].literals
             names.append(
                 first + "".join(spelled[v] + t for v, t in zip(values, literals, strict=False))
@@ -250,10 +248,10 @@ class WindowScorer:
             found = [np.flatnonzero(attribute_seeds == program.seeds[t]) for t, _ in templates]
             own = np.concatenate(found)
             distinct, windows = _distinct_windows(featurizer.parts[own, : len(shape)], seeds[at])
-            pairs, bounds = take_rows(np.arange(len(weights.labels)), weights.starts, own)
+            labels, values, bounds = take_rows(weights.starts, own, weights.labels, weights.values)
             shifts = np.repeat(max(rows[at]) - np.array(rows[at]), list(map(len, found)))
-            cells = np.repeat(shifts * n_labels, np.diff(bounds)) + weights.labels[pairs]
-            entries = (weights.values[pairs], (np.repeat(windows, np.diff(bounds)), cells))
+            cells = np.repeat(shifts * n_labels, np.diff(bounds)) + labels
+            entries = (values, (np.repeat(windows, np.diff(bounds)), cells))
             tables.append(_records(sparse.csr_array(entries, (len(distinct), spans[at]))))
             keys.append(distinct)
         every = np.concatenate(keys)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import offsets_from
+from fastnlpml._arrays import offsets_from, row_numbers
 from fastnlpml._storage import Record
 from fastnlpml._tokens import (
     Spans,
@@ -67,10 +67,6 @@ class TagCounts(NamedTuple):
         record.require(are_counts.all(), "has counts that are not positive whole numbers")
         return cls(strings, record.offsets("offsets", strings.size, len(tags)), tags, counts)
 
-    def ids(self) -> np.ndarray:
-        """The string that each count belongs to."""
-        return np.repeat(np.arange(self.strings.size), np.diff(self.offsets))
-
 
 class Lexicon(NamedTuple):
     novel: np.ndarray  # the probability of each tag for a word about which nothing is known
@@ -117,7 +113,7 @@ def learn_lexicon(
     tokens: Spans, tags: np.ndarray, n_tags: int, max_suffix: int, unicode: Unicode
 ) -> Lexicon:
     words = TagCounts.of(*distinct(tokens), tags)
-    owners = words.ids()
+    owners = row_numbers(words.offsets)
     lower, endings = _views(Spans(words.strings.data, words.strings.spans()), max_suffix, unicode)
     lower_strings, lower_ids = distinct(lower)
     lowered = TagCounts.of(lower_strings, lower_ids[owners], words.tags, words.counts)

@@ -228,11 +228,8 @@ class HMM(Saveable, BaseEstimator):
         codes = _encode_symbols(symbols, n_symbols, self._names(n_symbols))[0]
         if len(codes) < n_symbols:  # then a row per token is the smaller table
             emissions, codes = emissions[:, codes], np.arange(len(codes))
-        return (
-            Parameters(start, transitions, emissions.T),
-            codes,
-            check_lengths(lengths, len(codes)),
-        )
+        offsets = check_lengths(lengths, len(codes))
+        return Parameters(start, transitions, emissions.T), codes, offsets
 
     def _initial(self, symbols: Any) -> tuple[Parameters, np.ndarray, np.ndarray | None]:
         """The model that fitting starts from, the symbols' codes, and the codes' strings."""

@@ -3,9 +3,8 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.exceptions import NotFittedError
 
-from fastnlpml._arrays import offsets_from, sampling_seed
+from fastnlpml._arrays import offsets_from, row_numbers, sampling_seed, split_rows
 from fastnlpml._checks import check_integer, check_number
 from fastnlpml._storage import Record
 from fastnlpml._threads import progress_bar
@@ -14,7 +13,7 @@ from fastnlpml.sequence._hmm.kernels import walk_chain
 from fastnlpml.sequence._hmm.lexicon import MAX_SUFFIX, Lexicon, distinct, learn_lexicon
 from fastnlpml.sequence._lattice.functions import map_sequences
 from fastnlpml.sequence._lattice.lattice import Lattice
-from fastnlpml.sequence._sentences import OPEN, Sentences, per_sentence, tag_lists
+from fastnlpml.sequence._sentences import OPEN, Sentences, tag_lists
 from fastnlpml.sequence._tagger import Tagger, keep_fixed, read_classes, training_codes
 
 MAX_SENTENCES = 1_000_000  # sampled in one call
@@ -28,7 +27,7 @@ class TagModel(NamedTuple):
     lexicon: Lexicon
 
 
-class HMMTagger(Tagger):
+class HMMTagger(Tagger[TagModel]):
     """A first-order hidden Markov model, counted from tagged sentences.
 
     A token is a string, or a tuple whose first column is used. Each tag depends on the one before,
@@ -58,7 +57,6 @@ class HMMTagger(Tagger):
     [['D', 'N', 'V']]
     """
 
-    _model: TagModel | None = None
     _decoder: tuple[TagModel, Lattice, tuple[StringTable, ...]] | None = None
 
     def __init__(self, *, smoothing: float = 1.0, max_suffix: int = 5) -> None:
@@ -108,17 +106,14 @@ class HMMTagger(Tagger):
         firsts = offsets_from(np.bincount(words.tags, words.counts).astype(np.int64))
         tokens = rng.integers(firsts[tags], firsts[tags + 1])
         entries = order[np.searchsorted(words.counts[order].cumsum(), tokens, side="right")]
-        drawn = words.strings.take(words.ids()[entries]).to_list()
-        return per_sentence(drawn, offsets), tag_lists(classes, tags, offsets)
+        drawn = words.strings.take(row_numbers(words.offsets)[entries]).to_list()
+        return split_rows(drawn, offsets), tag_lists(classes, tags, offsets)
 
     @property
     def n_columns_(self) -> int:
         """How many columns of each token it reads."""
         self._fitted()
         return 1
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._model is not None
 
     def _saved_state(self) -> dict[str, Any]:
         classes, frequencies, transitions, lexicon = self._fitted()
@@ -135,11 +130,6 @@ class HMMTagger(Tagger):
         lexicon = Lexicon.read(state.record("lexicon"), n)
         state.require(len(np.unique(lexicon.words.tags)) == n, "has a tag without a word")
         self._model = TagModel(classes, frequencies, transitions, lexicon)
-
-    def _fitted(self) -> TagModel:
-        if self._model is None:
-            raise NotFittedError("This HMMTagger is not fitted yet. Call fit first.")
-        return self._model
 
     def _decode(
         self, X: Sentences, fixed_codes: np.ndarray | None = None, progress: bool = False

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from fastnlpml._checks import check_flag
+from fastnlpml._protocols import TakesTexts
 from fastnlpml._storage import Record, Saveable
 from fastnlpml._threads import map_blocks, progress_bar, thread_count
 from fastnlpml._tokens import Strings, TokenLists, Unicode, text_blocks
@@ -31,7 +32,7 @@ def read_pieces(texts: Any, name: str, unit: str) -> TokenLists:
     return pieces
 
 
-class PieceTagger(Saveable, BaseEstimator):
+class PieceTagger(TakesTexts, Saveable, BaseEstimator):
     """A subclass finds units, and the CRF says which begin, continue and end a piece."""
 
     c1: float
@@ -40,11 +41,6 @@ class PieceTagger(Saveable, BaseEstimator):
     crf_: CRF
     _saved_attributes: tuple[str, ...] = ("crf_",)
     _templates: str
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array, tags.input_tags.string = False, True
-        return tags
 
     def _restore(self, state: Record) -> None:
         super()._restore(state)

@@ -6,12 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from fastnlpml import metrics
+from fastnlpml._arrays import split_rows
 from fastnlpml._tokens import Spans, Strings, Unicode
 from fastnlpml.sequence._crf.model import CRF
 from fastnlpml.sequence._segment.base import PieceTagger, cut_texts, read_pieces
 from fastnlpml.sequence._segment.characters import END, SINGLE, reading_table
 from fastnlpml.sequence._segment.kernels import find_sentence_tokens
-from fastnlpml.sequence._sentences import Columns, per_sentence
+from fastnlpml.sequence._sentences import Columns
 
 # The columns are a token's word, the punctuation after it, its opening, its shape and its ending.
 # A token's tag says both whether it ends a sentence and whether it begins one.
@@ -98,7 +99,7 @@ class SentenceSplitter(PieceTagger):
         data = texts.data[texts.offsets[0] : texts.offsets[-1]]
         text = data.tobytes().decode("utf-8", "surrogatepass")
         sentences = [text[start:stop] for start, stop in zip(starts, stops, strict=True)]
-        return per_sentence(sentences, np.searchsorted(lasts, firsts))
+        return split_rows(sentences, np.searchsorted(lasts, firsts))
 
 
 def _find_tokens(texts: Strings, unicode: Unicode) -> tuple[list[Spans], Any, Any, Any]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastnlpml import metrics
+from fastnlpml._arrays import row_numbers
 from fastnlpml._storage import Record
 from fastnlpml._tokens import MISSING, Spans, Strings, StringTable, Unicode
 from fastnlpml.sequence._crf.model import CRF
@@ -272,7 +273,7 @@ def _run_lengths(is_linked: np.ndarray) -> np.ndarray:
 def _within_spaced_words(units: Units, longest_run: int) -> np.ndarray:
     """Whether each unit and the next are in a short run of letters, in a text that spaces them."""
     letters, touch = units.pairs(UPPER, LOWER), units.touch()
-    texts = np.repeat(np.arange(len(units.firsts) - 1), np.diff(units.firsts))
+    texts = row_numbers(units.firsts)
     spaced_texts = texts[1:][letters & ~touch & (texts[:-1] == texts[1:])]
     is_short = _run_lengths(letters & touch) <= longest_run
     return letters & touch & is_short & np.isin(texts[1:], spaced_texts)

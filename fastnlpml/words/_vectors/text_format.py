@@ -17,7 +17,7 @@ from fastnlpml._files import (
     Place,
     check_encoding,
     error_at,
-    find_sources,
+    find_source,
     opened,
     read_blocks,
     read_bytes,
@@ -47,9 +47,7 @@ def read_vectors(
     path: Place, max_words: int | None, encoding: str, progress: bool
 ) -> tuple[tuple[str, ...], np.ndarray]:
     check_encoding(encoding)
-    source, *others = find_sources(path)
-    if others:
-        raise ValueError(f"{len(others) + 1} files match {path}. Name one file of vectors.")
+    source = find_source(path, "file of vectors")
     words: list[str] = []
     values = bytearray()  # it grows in place, so memory follows the lines that were read
     with opened(source) as file:

@@ -7,8 +7,8 @@ import pytest
 from fastnlpml._tokens import TokenLists
 from fastnlpml.parse import DependencyParser
 from fastnlpml.parse._dependency.features import ATOMS, move_templates, relation_templates
-from fastnlpml.parse._dependency.kernels import Lesson, Model, parse_sentences
-from fastnlpml.parse._dependency.model import _NO_LESSON
+from fastnlpml.parse._dependency.kernels import Model, Training, parse_sentences
+from fastnlpml.parse._dependency.model import _NO_TRAINING
 from fastnlpml.parse._dependency.training import read_arcs
 from tests.annotate.treebank_data import ARCS, TOKENS
 from tests.equivalence import assert_equivalent, on_each_thread_count
@@ -31,13 +31,13 @@ def test_parsing_and_learning_match_the_reference(exploration):
     weights = numbers.integers(-3, 4, 4000).astype(np.int16)
     salts = numbers.integers(-(2**63), 2**63, len(ATOMS)) | 1
     model = Model(weights, move_templates(), relation_templates(), barred.astype(np.int64), salts)
-    lesson = _NO_LESSON
+    training = _NO_TRAINING
     if exploration is not None:
-        lesson = Lesson(*gold, np.zeros(4000, np.float32), 0.5, 5.0, 0.2, exploration, 3)
+        training = Training(*gold, np.zeros(4000, np.float32), 0.5, 5.0, 0.2, exploration, 3)
     columns = numbers.integers(5, size=(len(trees.items), 4), dtype=np.uint32)
     outputs = np.zeros((2, len(columns)), np.int32)
     assert_equivalent(
-        parse_sentences, columns, trees.offsets, np.arange(8), model, lesson, *outputs
+        parse_sentences, columns, trees.offsets, np.arange(8), model, training, *outputs
     )
 
 
