@@ -8,6 +8,9 @@ import pytest
 
 import fastnlpml
 
+# Those of named tuples and of Dask's collections, which a package of ours may happen to have too.
+FOREIGN = {"_asdict", "_fields", "_make", "_replace", "_meta", "_name"}
+
 
 def test_importing_the_package_loads_no_dependency():
     script = (
@@ -40,7 +43,7 @@ def test_no_package_uses_a_private_attribute_that_only_others_define():
                 case ast.Attribute(value=ast.Name("self" | "cls"), attr=name):
                     homes[name].add(package)
                 case ast.Attribute(value=owner, attr=name) if ast.unparse(owner) != "super()":
-                    if name.startswith("_") and not (name.endswith("__") or name == "_fields"):
+                    if name.startswith("_") and not (name.endswith("__") or name in FOREIGN):
                         uses.add((package, name))
     ours = {(package, name) for package, name in uses if homes[name]}  # not another library's
     assert ours
