@@ -18,6 +18,7 @@ from fastnlpml._compile.vector import load, maximum, splat, store
 
 CHUNK = 64
 _SHORT = 16
+_REGISTER_BITS = 3  # eight values to a register
 _TOP = np.uint32(0xFFFFFFFF)
 
 
@@ -25,17 +26,34 @@ def _shuffle(builder: Any, left: Any, right: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(left, right, ir.VectorType(cgutils.int32_t, len(picks))(picks))
 
 
-def _exchange(builder: Any, value: Any, flips: list[int]) -> Any:
-    """For each flip in turn, order every lane i with lane i ^ flip."""
-    lanes = range(n := value.type.count)
-    for flip in flips:
-        other = _shuffle(builder, value, value, [i ^ flip for i in lanes])
+def _exchange(builder: Any, value: Any, flips: list[int], bits: list[int]) -> Any:
+    """For each flip in turn, order every element i with element i ^ flip.
+
+    Bit k of an element's place in the vector is bit ``bits[k]`` of its index i. Only elements in
+    different registers compare without shuffles, so the bit that tells a pair apart first trades
+    places with whichever of the registers' bits is needed last. The result is in index order.
+    """
+    n, tops = value.type.count, [flip.bit_length() - 1 for flip in flips]
+    order = _indices(bits)
+    for step, flip in enumerate(flips):
+        if (at := bits.index(tops[step])) < _REGISTER_BITS:
+            coming = [*tops[step:], *bits]
+            other = bits.index(max(bits[_REGISTER_BITS:], key=coming.index))
+            bits[at], bits[other] = bits[other], bits[at]
+        lows = [i for i in _indices(bits) if i < i ^ flip]
+        highs = [i ^ flip for i in lows]
+        pair = [_shuffle(builder, value, value, list(map(order.index, own))) for own in (lows, highs)]
         low, high = (
-            call_llvm(builder, f"llvm.{name}.v{n}i32", value.type, value, other)
+            call_llvm(builder, f"llvm.{name}.v{n // 2}i32", pair[0].type, *pair)
             for name in ("umin", "umax")
         )
-        value = _shuffle(builder, low, high, [i if i < i ^ flip else n + i for i in lanes])
-    return value
+        value, order = _shuffle(builder, low, high, list(range(n))), lows + highs
+    return _shuffle(builder, value, value, list(map(order.index, range(n))))
+
+
+def _indices(bits: list[int]) -> list[int]:
+    places = range(1 << len(bits))
+    return [sum((place >> k & 1) << bit for k, bit in enumerate(bits)) for place in places]
 
 
 def _halvings(length: int) -> list[int]:
@@ -46,13 +64,15 @@ def _halvings(length: int) -> list[int]:
 def _sort_lanes(_: Any, vector: Any) -> Any:
     runs = _halvings(vector.lanes)[::-1]
     flips = [flip for run in runs for flip in (2 * run - 1, *_halvings(run))]
-    return vector(vector), lambda _, builder, __, args: _exchange(builder, args[0], flips)
+    bits = list(range(len(runs)))[::-1]  # any will do, as the values are in no order yet
+    return vector(vector), lambda _, builder, __, args: _exchange(builder, args[0], flips, bits[:])
 
 
 @intrinsic
 def _finish_merge(_: Any, vector: Any) -> Any:
     flips = _halvings(vector.lanes)
-    return vector(vector), lambda _, builder, __, args: _exchange(builder, args[0], flips)
+    bits = list(range(len(flips)))
+    return vector(vector), lambda _, builder, __, args: _exchange(builder, args[0], flips, bits[:])
 
 
 @intrinsic
