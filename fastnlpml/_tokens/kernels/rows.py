@@ -10,13 +10,18 @@ from fastnlpml._compile import (
     Number,
     Out,
     Out2D,
+    count_ones,
+    greater_mask,
     kernel,
+    load,
     prefetch,
     sort_padded,
+    splat,
+    store,
 )
 from fastnlpml._tokens.codes import L1_NORM, L2_NORM, SKIP
 
-_AHEAD = 24
+_AHEAD, _LANES = 24, 32
 _SKIP = np.uint32(SKIP)
 _LOGS = np.log(np.arange(1.0, 257.0))
 
@@ -103,8 +108,10 @@ def sort_rows(terms: Out[np.uint32], offsets: In[np.int64], sign_bits: int) -> n
         width = min(1, n)
         for at in range(np.uintp(n)):
             terms[start + at] = padded[at]
-        for at in range(n - 1):
-            width += np.uint32(padded[at] ^ padded[at + 1]) > np.uint32(sign_bits)
+        store(padded, n, splat(padded[max(n - 1, 0)], _LANES))
+        for at in range(0, n - 1, _LANES):
+            changes = load(padded, at, _LANES) ^ load(padded, at + 1, _LANES)
+            width += count_ones(greater_mask(changes, sign_bits))
         widths[row] = width
     return widths
 

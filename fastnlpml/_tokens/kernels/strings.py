@@ -43,7 +43,7 @@ _LATER_BYTES = np.array([(1 << 8 * max(n - 8, 0)) - 1 for n in range(SHORT + 1)]
 _KEY_PARTS = np.zeros((SHORT + 2, 2, 16), np.uint8)
 _KEY_PARTS[:, 0, :SHORT] = 255 * np.tri(SHORT + 2, SHORT, -1)
 _KEY_PARTS[:, 1, SHORT] = np.arange(1, SHORT + 3)
-_BATCH, _AHEAD, _LANES = 512, 12, 32
+_BATCH, _AHEAD, _LANES = 256, 12, 32
 
 
 @inline
@@ -174,8 +174,8 @@ def find_strings(
         n_others = np.uintp(0)  # long strings, absent ones and those away from their home
         for step in range(steps):
             second = load_published(slots, homes[step] + _ONE)
-            found[base + step] = np.uint32(second)
             difference = slots[homes[step]] ^ keys[_TWO * step]
+            found[base + step] = np.uint32(second)
             if difference | second >> _HALF ^ keys[_TWO * step + _ONE]:
                 others[n_others] = base + step
                 n_others += _ONE
@@ -192,7 +192,8 @@ def missing_spans(found: In[np.uint32], spans: In2D[np.int64]) -> tuple[np.ndarr
     for first in range(0, whole, _LANES):
         mask = greater_mask(load(found, first, _LANES), MISSING - 1)
         while mask:
-            places[np.uintp(n)] = first + trailing_zeros(mask)
+            places[np.uintp(n)] = at = first + trailing_zeros(mask)
+            prefetch(spans, 2 * at)
             mask &= mask - np.uint64(1)
             n += 1
     for at in range(whole, len(found)):
