@@ -42,7 +42,9 @@ def _exchange(builder: Any, value: Any, flips: list[int], bits: list[int]) -> An
             bits[at], bits[other] = bits[other], bits[at]
         lows = [i for i in _indices(bits) if i < i ^ flip]
         highs = [i ^ flip for i in lows]
-        pair = [_shuffle(builder, value, value, list(map(order.index, own))) for own in (lows, highs)]
+        pair = [
+            _shuffle(builder, value, value, list(map(order.index, own))) for own in (lows, highs)
+        ]
         low, high = (
             call_llvm(builder, f"llvm.{name}.v{n // 2}i32", pair[0].type, *pair)
             for name in ("umin", "umax")

@@ -202,7 +202,7 @@ def real_array(values: Any, name: str) -> np.ndarray:
 
 
 def _float64(scores: np.ndarray) -> np.ndarray:
-    return np.require(scores, np.float64, ["C", "A", "W"])  # read-only would compile afresh
+    return np.require(scores, np.float64, ["C", "A"])
 
 
 def _checked(emissions: Any, transitions: Any, start: Any, end: Any) -> tuple[np.ndarray, Lattice]:

@@ -12,6 +12,7 @@ from fastnlpml._compile import (
     Constant,
     In,
     In2D,
+    fma,
     greater_mask,
     inline,
     kernel,
@@ -22,7 +23,6 @@ from fastnlpml._compile import (
     splat,
     store,
     trailing_zeros,
-    where_greater,
 )
 from fastnlpml.sequence._lattice.kernels.rows import (
     DOUBLE,
@@ -37,6 +37,7 @@ FEW_LABELS = 4
 _ALL_LANES = np.uint64(2**LANES - 1)
 _AHEAD = 256  # scores
 _SLACK = 2.0**-48  # of a score: more than its rounding, so a label that is ruled out cannot tie
+_TINY = np.finfo(np.float64).tiny
 
 
 @kernel
@@ -105,14 +106,13 @@ def _mark_contenders(
         if ~lower:
             leader = word + trailing_zeros(~lower)
             break
-    top -= abs(top) * _SLACK
+    floor = top - max(abs(top) * _SLACK, _TINY)
     for word in range(0, width, 64):
         kept = np.uint64(0)
         for lane in range(word, min(word + 64, width), LANES):
-            scores = load(best, row * width + lane, LANES)
-            margin = load(margins, leader * width + lane, LANES)
-            live = where_greater(splat(top, LANES) - scores, margin, -np.inf, scores)
-            kept |= greater_mask(live, -np.inf) << np.uint64(lane - word)
+            reach = load(best, row * width + lane, LANES)
+            reach += load(margins, leader * width + lane, LANES)  # NaN, so not kept, for -inf + inf
+            kept |= greater_mask(reach, floor) << np.uint64(lane - word)
         contenders[row, word >> 6] = kept
 
 
@@ -162,7 +162,7 @@ def fill_best(
     for lane in range(0, width, LANES):
         store(best, lane, load(leaving, n_labels * width + lane, LANES))
     for row in range(length):
-        tops, sound = splat(-np.inf, LANES), _ALL_LANES
+        tops, faults = splat(-np.inf, LANES), splat(0.0, LANES)
         start = (first + row) * n_labels
         ahead, is_inside = start + _AHEAD, start + width <= emissions.size
         for lane in range(0, width, LANES):
@@ -174,8 +174,8 @@ def fill_best(
                 scores += load_scores(emissions, tail, start + lane)
             store(best, row * width + lane, scores)
             tops = maximum(tops, scores)
-            sound &= greater_mask(np.inf, scores)
-        if sound != _ALL_LANES:
+            faults = fma(maximum(0.0, scores), 0.0, faults)  # NaN after a NaN or +inf
+        if greater_mask(1.0, faults) != _ALL_LANES:
             return False
         if row + 1 == length:
             break
