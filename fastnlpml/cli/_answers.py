@@ -28,11 +28,10 @@ _SYSTEM = {
     "probabilities": [*SCORES, *_PREDICTED],
     "sentences": ["logprobability", *_PREDICTED],
 }
+ANSWERS = [*_PREDICTED, *SCORES, "logprobability", "perplexity", "hypothesis", "hyp", "output"]
 IDS = ["id", "idx", "uid", "guid", "uuid", "qid"]
 IDS += [f"{of}id" for of in ("doc", "example", "item", "row", "segment", "sentence", "text")]
 
-# Columns that may show that the rows are in another order.
-_KEY = re.compile(r".*idx?|key|index|unnamed:0|file(name)?|path|url|sentence|source|review|text")
 _APOSTROPHE = re.compile(r"(?s)^'(?=\s*[-+=@].)")  # which -o puts before a formula in CSV
 _LINK = re.compile(r"(\d{1,9})(?:([-?pP])(\d{1,9})|-(\d{1,9})-([sSpP]))", re.ASCII)
 
@@ -41,13 +40,16 @@ _LINK = re.compile(r"(\d{1,9})(?:([-?pP])(\d{1,9})|-(\d{1,9})-([sSpP]))", re.ASC
 class Answers:
     name: str
     items: list[Any] = field(default_factory=list)
-    ids: dict[str, list[str]] = field(default_factory=dict)  # columns that may pair the rows
+    others: dict[str, list[Any]] = field(default_factory=dict)  # columns that may pair the rows
     groups: list[str] = field(default_factory=list)
     labels: list[Any] = field(default_factory=list)  # predicted, beside their probabilities
     by_query: dict[str, Any] | None = None  # of TREC's files
     names: tuple[str, ...] = ()  # of a table's columns
     column: str | int | None = None  # the one that was read; None for bare lines
     is_guess: bool = False  # a system's column was chosen since gold's has such a name
+
+    def ids(self, name: str) -> list[str]:
+        return [*map(_id, self.others[name])]
 
     def place(self, index: int) -> str:
         return f"{self.name}, {'line' if self.column is None else 'row'} {index + 1:,}"
@@ -170,12 +172,7 @@ def _add_rows(found: Answers, file: DataFile, key: str, id: str | None, groups: 
     names, column = [*map(plain_name, found.names)], found.column
     if not names and (has_records(file) or file.format == "folders"):
         key = "label"  # as fastText's lines and folders call theirs
-    answers = (column, plain_name(str(column)))
-    keys = (n for at, n in enumerate(names) if _KEY.fullmatch(n) and {at, n}.isdisjoint(answers))
-    others: dict[str, Any] = {name: found.names[names.index(name)] for name in keys}
-    if column != 0 and (names[:1] == [""] or (not names and isinstance(column, int))):
-        others["unnamed:0"] = 0
-    wanted = {key: column} | ({"id": as_column(id, "")} if id else others)
+    wanted = {key: column} | ({"id": as_column(id, "")} if id else {})
     beside = [*_PREDICTED, "label"] * (plain_name(str(column)) in SCORES[1:])
     if plain_name(str(column)).endswith("probability"):  # as from `predict --prefix`
         beside.insert(0, plain_name(str(column)).removesuffix("probability") + "predicted")
@@ -184,16 +181,35 @@ def _add_rows(found: Answers, file: DataFile, key: str, id: str | None, groups: 
     # The groups may be a column that is read anyway, such as doc_id.
     by_column = {plain_name(str(one)): name for name, one in wanted.items()}
     grouping = by_column.get(plain_name(groups or ""), "groups")
-    columns = file.columns(**({grouping: as_column(groups, "")} if groups else {}) | wanted)
-    found.items += columns[key]
-    found.groups += ("" if x is None else _id(x) for x in columns[grouping]) if groups else ()
-    found.labels += columns.get("labels", ())
-    for name in (name for name in wanted if name not in (key, "labels")):
-        found.ids.setdefault(name, []).extend(map(_id, columns[name]))
+    wanted = ({grouping: as_column(groups, "")} if groups else {}) | wanted
+    for batch in file.batches(**wanted):
+        if batch.skipped.get("no label"):
+            raise error_at(file.name, None, "some lines have no __label__. Give each one.")
+        table = dict(zip(sorted(batch.columns), batch.by_name().items(), strict=True))
+        cells = {name: _cells(table[at][1]) for name, at in batch.positions.items()}
+        found.items += cells.get(key, ())
+        found.labels += cells.get("labels", ())
+        found.groups += ("" if x is None else _id(x) for x in cells.get(grouping, ()))
+        others = {
+            plain_name(name) if batch.names and name else f"unnamed:{at}": own
+            for at, (name, own) in reversed(table.items())
+            if at != batch.positions.get(key) and (isinstance(own, list) or _may_be_key(own.type))
+        }
+        for name, own in ({"id": cells.get("id", [])} if id else others).items():
+            found.others.setdefault(name, []).extend(_cells(own))
+
+
+def _may_be_key(kind: Any) -> bool:
+    """Of Arrow's types, not lists or times, which are costly to convert."""
+    return not (kind.num_fields or str(kind).startswith(("time", "duration")))
+
+
+def _cells(column: Any) -> list[Any]:
+    return column if isinstance(column, list) else column.to_pylist()
 
 
 def _id(cell: Any) -> str:
-    written = spelled(str(cell) if isinstance(cell, list | dict) else cell)
+    written = spelled(cell if isinstance(cell, int | float | None) else str(cell))
     return _APOSTROPHE.sub("", written).strip()
 
 

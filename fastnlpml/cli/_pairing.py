@@ -2,17 +2,20 @@
 
 import math
 import os
+import re
 from collections import Counter
-from itertools import compress
+from itertools import compress, product
 from typing import Any
 
 from fastnlpml._files import plain_name
 from fastnlpml._scoring import printable
-from fastnlpml.cli._answers import IDS, SCORES, Answers, hints, read_answers
+from fastnlpml.cli._answers import ANSWERS, IDS, SCORES, Answers, hints, read_answers
 from fastnlpml.cli._console import counted, warn
 from fastnlpml.cli._data import Data
 from fastnlpml.cli._labels import as_in_gold, as_lists_if_any, distinct, is_list, some, value_of
 
+# Columns that pair the rows unasked.
+_KEY = re.compile(r".*idx?|key|index|unnamed:0|file(name)?|path|url|sentence|source|review|text")
 # These may have been numbered anew after a shuffle.
 _ROW_NUMBERS = ("index", "unnamed:0")
 
@@ -32,6 +35,7 @@ def paired_items(
         raise ValueError(f"{first.name} has no {noun}s.")
     for side in (*references, *sides):
         _order_by_id(first, side)
+        _refuse_other_order(first, side)
         if golds[0].header and side.column is None and len(side.items) == len(gold) + 1:
             side.names = (side.items.pop(0),)
     shortest = min(len(side.items) for side in (first, *references, *sides))
@@ -111,10 +115,11 @@ def _as_metrics_take(
 
 def _order_by_id(gold: Answers, side: Answers) -> None:
     """By a column of ids that both have, or by another that has gold's values in another order."""
-    pairs = [(a, b) for a in gold.ids for b in side.ids if a == b or a[-2:] == b[-2:] == "id"]
-    pairs.sort(key=lambda p: (p != ("id", "id"), p[0] in _ROW_NUMBERS, p[0][-2:] != "id"))
+    keys = (filter(_KEY.fullmatch, one.others) for one in (gold, side))
+    pairs = [(a, b) for a, b in product(*keys) if a == b or a[-2:] == b[-2:] == "id"]
+    pairs.sort(key=lambda p: (p != ("id", "id"), p[0] in _ROW_NUMBERS, p[0][-2:] != "id", p))
     for a, b in pairs:
-        ours, theirs = gold.ids[a], side.ids[b]
+        ours, theirs = gold.ids(a), side.ids(b)
         is_distinct = len(set(ours)) == len(gold.items)
         is_id = a == b and (a == "id" or (is_distinct and a.endswith(("id", "idx"))))
         if is_id or (is_distinct and set(ours) == set(theirs)):
@@ -142,14 +147,30 @@ def _order_by_id(gold: Answers, side: Answers) -> None:
                 f"{other.name} lacks {counted(len(lacking), 'id')} of {one.name}: {some(lacking)}. "
                 "Give both files the same ids."
             )
-    for column in filter(None, (side.items, side.labels)):
-        column[:] = map(dict(zip(theirs, column, strict=True)).get, ours)
+    for column in (side.items, side.labels, *side.others.values()):
+        if len(column) == len(theirs):
+            column[:] = map(dict(zip(theirs, column, strict=True)).get, ours)
+
+
+def _refuse_other_order(gold: Answers, side: Answers) -> None:
+    """Any column that both have must show that the rows now pair, unless it holds answers."""
+    for name in sorted(gold.others.keys() & side.others.keys() - {*ANSWERS, *_ROW_NUMBERS}):
+        if gold.others[name] == side.others[name]:
+            continue
+        if (ours := gold.ids(name)) != (theirs := side.ids(name)) and sorted(ours) == sorted(
+            theirs
+        ):
+            raise ValueError(
+                f"The column {name!r} of {side.name} has the values of {gold.name} in another "
+                "order. Name a column of ids with --id, sort both alike, or remove that column."
+            )
 
 
 def _refuse_copy(gold: Answers, side: Answers, kind: str) -> None:
     """A system's file often repeats gold's columns beside its own, which has some other name."""
     column = plain_name(str(side.column))
-    keys = {n for n, ids in side.ids.items() if n in gold.ids and len(set(ids)) == len(ids)}
+    shared = filter(_KEY.fullmatch, side.others.keys() & gold.others.keys())
+    keys = {name for name in shared if len(set(ids := side.ids(name))) == len(ids)}
     # These hold no predictions, unless they are of this metric's kind and gold lacks them.
     of_kind = {"labels": (), "translations": ("text",)}.get(kind, SCORES)
     beside = {"", "text", *SCORES, *IDS} - ({*of_kind} - {*map(plain_name, gold.names)})
@@ -225,11 +246,12 @@ def _by_class(gold: list[Any], side: Answers) -> list[Any]:
 
     later = classes[-1]
     may_be_later = labels == gold or has_threshold(later)  # a copy of gold's labels tells nothing
-    if not 0.5 <= min(side.items) <= max(side.items) <= 1:
-        if may_be_later:
+    is_probability = 0 <= min(side.items) <= max(side.items) <= 1
+    if not is_probability or min(side.items) < 0.5:
+        if labels == gold or (may_be_later and (len({*labels}) < 2 or not is_probability)):
             return side.items
-        if has_threshold(classes[0]):
-            return [{classes[0]: p, later: 1 - p} for p in side.items]
+        for own in filter(has_threshold, reversed(classes)):
+            return [{one: p if one == own else 1 - p for one in classes} for p in side.items]
     elif is_from_predict or not may_be_later or distinct(labels) == {later}:
         return [{one: p if one == label else 1 - p for one in classes} for label, p in pairs]
     raise ValueError(
@@ -239,8 +261,8 @@ def _by_class(gold: list[Any], side: Answers) -> list[Any]:
 
 
 def _in_order(classes: set[str]) -> list[str]:
-    are_numbers = all(name.removeprefix("-").isdecimal() for name in classes)
-    return sorted(classes, key=int if are_numbers else str)  # 2 comes before 10
+    are_numbers = str not in {type(value_of(name)) for name in classes}
+    return sorted(sorted(classes), key=value_of if are_numbers else str)  # 2 comes before 10
 
 
 def _as_rows(

@@ -296,3 +296,8 @@ def test_a_fasttext_file_is_a_model(run, write):
     for name, content in ("cut.ftz", SMALL_FTZ[:-9]), ("old.bin", SMALL_FTZ[8:]):
         Path(name).write_bytes(content)
         assert "fastText" in run("predict", name, "test.jsonl").error
+
+
+def test_lists_that_a_csv_file_holds_as_text_get_a_warning(run, write):
+    write("in.csv", ["text,label", "warm bread,\"['food', 'hot']\"", "late bus,['travel']"])
+    assert "is text, so it is one label" in run("train", "in.csv", "-o", "lists").err

@@ -191,6 +191,31 @@ def test_the_labels_must_show_what_a_probability_is_of(run, write, gold, rows, o
         assert scores(run, *arguments) == [pytest.approx(metrics.score("brier", [0, 1, 1], of_y))]
 
 
+def test_a_probability_is_of_its_class_whichever_is_positive(run, write, gold):
+    write("out.csv", ["pred,prob", "x,0.1", "y,0.8", "x,0.4"])
+    assert scores(run, gold, "out.csv", "--metric", "roc_auc", "--positive", "x") == [1]
+    files = write("signs", ["-1", "+1", "-1"]), write("p", ["0.1", "0.8", "0.4"])
+    assert scores(run, *files, "--metric", "roc_auc") == [1]
+
+
+@pytest.mark.parametrize(
+    ("header", "ours", "theirs"),
+    [
+        ("tweet", ["a", "b", "c"], ["b", "a", "c"]),
+        ("text", ["a", "b", "a"], ["b", "a", "a"]),
+        ("id,text", ["1,a", "2,b", "3,c"], ["1,b", "2,a", "3,c"]),  # numbered anew
+    ],
+)
+def test_a_column_in_another_order_is_refused_where_it_pairs_no_rows(
+    run, write, header, ours, theirs
+):
+    write("gold.csv", [f"label,{header}", *map("{},{}".format, "xyx", ours)])
+    write("out.csv", [f"pred,{header}", *map("{},{}".format, "yxx", theirs)])
+    assert "in another order" in run("compare", "gold.csv", "out.csv", *ACCURACY).error
+    write("out.csv", [f"pred,{header}", *map("{},{}".format, "yxx", ours)])
+    assert scores(run, "gold.csv", "out.csv", *ACCURACY) == [pytest.approx(1 / 3)]
+
+
 def test_the_apostrophe_before_a_formula_is_no_part_of_a_label_or_id(run, write):
     write("gold.csv", ["id,text,label", "-a1,good,+ve", "b2,bad,-ve", "c3,fine,+ve"])
     assert run("dedupe", "gold.csv", "-o", "out.csv").status == 0

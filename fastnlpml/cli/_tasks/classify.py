@@ -1,6 +1,7 @@
 """A label, or a list of labels, for each text."""
 
 import pickle
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -58,6 +59,8 @@ def train(
         may_stream = classifier == "logistic" and device == "cpu" and is_l2
         n_texts = _fit(model, source, batches, folder if may_stream else None)
     warn_of_twins(model.classes_.tolist(), source.name)
+    if lists := [one for one in map(str, model.classes_) if re.fullmatch(r"\[['\"].*\]", one)]:
+        warn(f"{some(lists, 1)} is text, so it is one label. Save lists as JSON Lines or Parquet.")
     classes = counted(len(model.classes_), "class")
     return model, source.notes(), f"{_NAMES[classifier]} on {counted(n_texts, 'text')} in {classes}"
 
