@@ -65,7 +65,7 @@ def read_answers(
     if kind in _FILE_READERS:
         if id is not None:
             raise ValueError("--id pairs the rows of tables, and this metric reads none.")
-        found.items = _FILE_READERS[kind](data, bool(gold))
+        found.items = _FILE_READERS[kind](data, found, gold)
         return found
     for file in data.files():
         if kind == "rankings" and "".join(file.top).lstrip()[:1] not in '[{"':
@@ -158,7 +158,7 @@ def _choose_column(
     found.names = file.names(*hints(kind), *(name for name in asked if not name.isdecimal()))
     names = {plain_name(name): name for name in reversed(found.names)}
     choices, own = _REFERENCE if kind == "translations" else _GOLD, _SYSTEM.get(kind, _PREDICTED)
-    if gold and kind == "probabilities":  # a copy of gold's column of that name is no score
+    if gold:  # a column with the name of gold's may be a copy
         own = [name for name in own if name != plain_name(str(gold.column))]
     choices = ["gold", "text", *choices] if kind == "sentences" and not gold else choices
     choices = [*own, plain_name(str(gold.column)), *choices] if gold else choices
@@ -294,7 +294,7 @@ def _texts(found: Answers) -> list[str]:
     return ["" if cell is None else str(cell) for cell in found.items]
 
 
-def _links(data: Data, _: bool) -> list[list[tuple[int, int, bool]]]:
+def _links(data: Data, *_: Any) -> list[list[tuple[int, int, bool]]]:
     """Pharaoh format, with whether each link is sure: ``i?j``, ``ipj`` and ``i-j-P`` are not."""
     pairs = []
     for number, line in enumerate((line for file in data.files() for line in file.lines()), 1):
@@ -308,21 +308,26 @@ def _links(data: Data, _: bool) -> list[list[tuple[int, int, bool]]]:
     return pairs
 
 
-def _tagged(data: Data, is_system: bool) -> list[tuple[Any, list[Any]]]:
+def _tagged(data: Data, found: Answers, gold: Answers | None) -> list[tuple[Any, list[Any]]]:
     """Each sentence's words and tags, or raw text and spans. A file of tags alone has no words."""
     items: list[tuple[Any, list[Any]]] = []
     for file in data.files():
         if has_records(file) and not data.format:
-            if '"tokens":' in (top := "".join(file.top)) and '"text":' not in top:
-                columns = file.columns(text="tokens", label=data.label or "tags")
+            keys = {*re.findall(r'"([\w -]+)":\s*\[', top := "".join(file.top))}  # of lists
+            # A system's file may keep gold's answers. Label Studio's `predictions` are not its own.
+            own = (key for key in sorted(keys) if plain_name(key) in _PREDICTED and gold)
+            key = data.label or (None if "result" in keys else next(own, None))
+            if "tokens" in keys and '"text":' not in top:
+                columns = file.columns(text="tokens", label=key or "tags")
+                if top.count('"tokens":') == 1 and not any(map(is_list, columns["text"])):
+                    columns = {name: [own] for name, own in columns.items()}  # one sentence
                 if not all(map(is_list, columns["text"] + columns["label"])):
                     raise error_at(file.name, None, "some rows have no list of tokens or of tags.")
                 items += zip(columns["text"], all_spelled(columns["label"]), strict=True)
-                continue
-            # `predict -o` leaves gold's spans beside its own.
-            is_copy = is_system and any('"predicted":' in line for line in file.top)
-            key = data.label or ("predicted" if is_copy else None)
-            items += zip(*fastnlpml.io.read_spans(file, label=key), strict=True)
+            else:
+                items += zip(*fastnlpml.io.read_spans(file, label=key), strict=True)
+            found.names = (*keys - {"tokens"},)
+            found.is_guess = not key and len(found.names) > 1 and "result" not in keys
             continue
         layout, sentences = read_tokens(file, data.format)
         label = layout.label(data.label) if layout.width > 1 else 0
@@ -333,7 +338,13 @@ def _tagged(data: Data, is_system: bool) -> list[tuple[Any, list[Any]]]:
     return items
 
 
-def _arcs(data: Data, _: bool) -> list[list[tuple[int | None, str]]]:
+def _words(data: Data, _: Answers, gold: Answers | None) -> list[list[str]]:
+    """`predict -o` leaves the raw text beside its words."""
+    data.text, data.preferred = data.label, ("predicted", "words") if gold else ()
+    return [[*map(printable, words)] for words in data.words()]
+
+
+def _arcs(data: Data, *_: Any) -> list[list[tuple[int | None, str]]]:
     sentences = (sentence for file in data.files() for sentence in file.treebank())
     return [[(word.head, word.deprel) for word in sentence.words] for sentence in sentences]
 
@@ -357,10 +368,10 @@ _PARSERS: dict[str, tuple[Callable[[Answers], list[Any]], Callable[[Answers], li
         _parser(_ranking, 'a ranking such as ["doc2", "doc1"]'),
     ),
 }
-_FILE_READERS: dict[str, Callable[[Data, bool], list[Any]]] = {
+_FILE_READERS: dict[str, Callable[..., list[Any]]] = {
     "tags": _tagged,
     "links": _links,
     "arcs": _arcs,
-    "words": lambda data, _: [[*map(printable, words)] for words in data.words()],
-    "trees": lambda data, _: read_trees(data.sources, encoding=data.encoding),
+    "words": _words,
+    "trees": lambda data, *_: read_trees(data.sources, encoding=data.encoding),
 }

@@ -36,6 +36,7 @@ class Data:
 
     skip_bad_rows = False
     line_by_line = False  # someone waits for each line's answer
+    preferred: tuple[str, ...] = ()  # columns that go before "text"
     layout = ""  # of the first file, once it has been read
 
     def __init__(self, paths: list[str], text: Any, label: Any = None, **reading: Any) -> None:
@@ -164,6 +165,9 @@ class Data:
     def columns(self, file: DataFile, saved: Saved | None, keys: tuple[str, ...]) -> Any:
         """Where a table has the "text" or the "label": as the flags say, or as in training."""
         columns: dict[str, Any] = {key: as_column(getattr(self, key), key) for key in keys}
+        if self.preferred and self.text is None:
+            names = file.names("text", *self.preferred)
+            columns["text"] = next((name for name in self.preferred if name in names), "text")
         if saved and file.format not in ("lines", "fasttext", "folders"):
             columns |= _remembered(file, saved, [key for key in keys if getattr(self, key) is None])
         return columns

@@ -175,15 +175,18 @@ def _refuse_copy(gold: Answers, side: Answers, kind: str) -> None:
     of_kind = {"labels": (), "translations": ("text",)}.get(kind, SCORES)
     beside = {"", "text", *SCORES, *IDS} - ({*of_kind} - {*map(plain_name, gold.names)})
     others = [name for name in side.names if plain_name(name) not in {*beside, *keys, column}]
+    if kind == "tags":  # the names are those of JSON's lists
+        others = [*{*side.names} - {*gold.names}]
     if not (side.is_guess and others):
         return
     pairs = zip(gold.items, side.items, strict=True)
     is_copy = all(a == b or value_of(str(a)) == value_of(str(b)) for a, b in pairs)
     is_source = kind == "translations" and column == "text" != plain_name(str(gold.column))
     if is_copy or is_source:
+        read = "that was read" if side.column is None else repr(side.column)
         raise ValueError(
-            f"The column {side.column!r} of {side.name} seems to be a copy from {gold.name}. Name "
-            f"the column of predictions with --predicted. The others are: {some(others)}."
+            f"In {side.name}, the column {read} seems to be a copy from {gold.name}. Name the "
+            f"column of predictions with --predicted. The others are: {some(others)}."
         )
 
 

@@ -195,6 +195,8 @@ def _adding(
         if ids is not None:
             raise ValueError("texts is a mapping, whose keys are the ids. Pass no ids with it.")
         ids, texts = list(texts), list(texts.values())
+    if ids is not None and isinstance(texts, set | frozenset):
+        raise TypeError("texts is a set, which has no order. Pass a list, with a text for each id.")
     return collection.adding(analyzer, texts, ids, check_flag(progress, "progress"))
 
 

@@ -1,6 +1,6 @@
 """How alike the two texts of each pair are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -64,4 +64,6 @@ def similarity(
 
 
 def _listed(texts: Any, name: str) -> list[str]:
+    if isinstance(texts, Mapping | set | frozenset):
+        raise TypeError(f"{name} is a {type(texts).__name__}. Pass a list, in the pairs' order.")
     return list(map(" ".join, texts)) if isinstance(texts, Corpus) else text_list(texts, name)

@@ -235,3 +235,32 @@ def test_a_taggers_json_is_read(run, write):
     assert scores(run, "gold.conll", "out.jsonl", "--metric", "span_recall") == [0.5]
     write("out.jsonl", [rows[0], {"tokens": ["Oslo"]}])
     assert "no list" in run("compare", "gold.conll", "out.jsonl", "--metric", "span_f1").error
+
+
+@pytest.mark.parametrize(
+    ("row", "none"),
+    [
+        ({"tokens": ["Ann", "ran"], "tags": ["B-PER", "O"]}, ["O", "O"]),
+        ({"text": "Ann ran", "label": [[0, 3, "PER"]]}, []),
+    ],
+)
+def test_a_copy_of_golds_tags_or_spans_is_not_scored(run, write, row, none):
+    arguments = write("gold.jsonl", [row]), "out.jsonl", "--metric", "span_recall"
+    for name in ("predicted", "Prediction"):
+        write("out.jsonl", [row | {name: none}])
+        assert scores(run, *arguments) == [0]
+    write("out.jsonl", [row | {"entities": none}])
+    assert "The others are: 'entities'" in run("compare", *arguments).error
+    assert scores(run, *arguments, "--predicted", "entities") == [0]
+
+
+def test_a_copy_is_refused_though_its_name_suits_a_system(run, write):
+    files = write("a.csv", ["translation", "a b"]), write("b.csv", ["translation,nmt", "a b,c"])
+    assert "The others are: 'nmt'" in run("compare", *files, "--metric", "wer").error
+
+
+def test_a_segmenters_words_are_scored_and_not_the_text_beside_them(run, write):
+    arguments = write("gold.txt", ["ab c", "d e"]), "out.jsonl", "--metric", "segmentation_f1"
+    for name, flags in ("predicted", ()), ("words", ()), ("cut", ("--predicted", "cut")):
+        write("out.jsonl", [{"text": "abc", name: ["ab", "c"]}, {"text": "de", name: ["d", "e"]}])
+        assert scores(run, *arguments, *flags) == [1]

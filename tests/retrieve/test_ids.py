@@ -12,7 +12,7 @@ import Stemmer
 
 import fastnlpml
 from fastnlpml import metrics
-from fastnlpml.retrieve import BM25
+from fastnlpml.retrieve import BM25, similarity
 from tests.retrieve.test_indexes import FEW, QUERIES, TEXTS, assert_are_the_best, bm25_scores, both
 
 NAMES = ["warm", "fresh", "bus", "rain"]
@@ -147,6 +147,11 @@ def test_ids_may_be_given_by_position(kind, method):
 def test_a_set_of_ids_has_no_order():
     with pytest.raises(TypeError, match="no order"):
         BM25().fit(["a", "b"], ids={"x", "y"})
+    with pytest.raises(TypeError, match="no order"):
+        BM25().fit({"a", "b"}, ids=["x", "y"])
+    for texts in ({"a": "bread"}, {"bread"}):
+        with pytest.raises(TypeError, match="the pairs' order"):
+            similarity(texts, ["bus"])
 
 
 @both
