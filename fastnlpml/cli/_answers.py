@@ -172,7 +172,7 @@ def _add_rows(found: Answers, file: DataFile, key: str, id: str | None, groups: 
     names, column = [*map(plain_name, found.names)], found.column
     if not names and (has_records(file) or file.format == "folders"):
         key = "label"  # as fastText's lines and folders call theirs
-    wanted = {key: column} | ({"id": as_column(id, "")} if id else {})
+    wanted: dict[str, Any] = {key: column} | ({"id": as_column(id, "")} if id else {})
     beside = [*_PREDICTED, "label"] * (plain_name(str(column)) in SCORES[1:])
     if plain_name(str(column)).endswith("probability"):  # as from `predict --prefix`
         beside.insert(0, plain_name(str(column)).removesuffix("probability") + "predicted")
