@@ -43,8 +43,12 @@ class LabelPair(NamedTuple):
         """An item for each (gold, predicted) that occurs among single labels, and each item's."""
         width = len(self.classes)
         cells, inverse = number_array(self.gold.indices * np.int64(width) + self.predicted.indices)
-        identity = scipy.sparse.eye_array(width, format="csr")
-        gold, predicted = (identity[codes] for codes in np.divmod(cells, width))
+        gold, predicted = (
+            scipy.sparse.csr_array(
+                (np.ones(len(cells)), codes, np.arange(len(cells) + 1)), (len(cells), width)
+            )
+            for codes in np.divmod(cells, width)
+        )
         return self._replace(gold=gold, predicted=predicted), inverse
 
 

@@ -53,7 +53,7 @@ def _pooled(pair: LabelPair) -> np.ndarray:
 
 
 def _unpack(totals: np.ndarray) -> tuple[np.ndarray, ...]:
-    return (totals[0], *np.split(totals[1:], 3))
+    return (totals[0], *totals[1:].reshape(3, (len(totals) - 1) // 3, *totals.shape[1:]))
 
 
 class _LabelMetric(BuiltinMetric):
@@ -143,7 +143,7 @@ class Rate(_LabelMetric):
         rates = _ratio(*self.counts(totals))
         if self.average == "weighted":
             weights = gold
-        elif self.average == "macro" and not self.labels:
+        elif self.average == "macro" and not self.labels and not (gold.size and gold.all()):
             weights = gold + predicted > 0  # the classes that occur in this sample
         else:
             return rates.mean(axis=0)

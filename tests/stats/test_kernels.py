@@ -165,7 +165,9 @@ def test_swaps_are_fair_and_independent():
     assert_follows(swaps.reshape(-1, 100, 300).sum(axis=1).ravel(), scipy.stats.binom(100, 0.5))
 
 
-@pytest.mark.parametrize("frequencies", [[130, 900, 4000, 128, 10**6], [3] * 40 + [200]])
+@pytest.mark.parametrize(
+    "frequencies", [[130, 900, 4000, 128, 10**6], [3] * 40 + [200], [128] * 12, [10**7, 10**8]]
+)
 def test_binomials_that_are_drawn_together_are_those_of_each_alone(frequencies):
     """Enough resamples for several rounds of rejection, and for both ways to decide one."""
     sampler, resamples = Sampler(np.array(frequencies)), np.arange(400)

@@ -123,7 +123,7 @@ def _estimate(
         # Past its pole the formula would wrap round to the other tail.
         shifted = (bias + _probit(tail, 1e-16) for tail in tails)
         tails = [_NORMAL.cdf(bias + z / max(1 - a * z, 1e-12)) for z in shifted]
-    low, high = (2 * np.quantile(distribution / 2, tails)).tolist()
+    low, high = (2 * np.quantile(np.sort(distribution / 2), tails)).tolist()  # quicker once sorted
     if method == "basic":
         low, high = value + (value - high), value + (value - low)
     error = 2 * float(deviations.std(ddof=1)) * scale

@@ -47,7 +47,10 @@ def resample_totals(
     device: str,
 ) -> Resampling:
     """``combine`` takes the totals of each part, and gives (n_values, n_samples)."""
-    if groups is None:
+    if groups is None and len(parts) == 1:
+        blocks = [parts[0].rows]
+        frequencies = np.bincount(parts[0].row_of_item, minlength=blocks[0].shape[0])
+    elif groups is None:
         kinds = parts[0].row_of_item  # items of a kind have the same row in every part
         for part in parts[1:]:
             kinds = number_array(kinds * part.rows.shape[0] + part.row_of_item)[1]
@@ -58,6 +61,8 @@ def resample_totals(
     else:
         frequencies = np.ones(groups.max() + 1)
         blocks = [sum_by_group(*part, groups) for part in parts]
+    if len(blocks) == 1:
+        return resample_rows(values, *blocks, frequencies, lambda totals: combine([totals]), device)
     if any(map(is_sparse, blocks)):
         rows = scipy.sparse.hstack([*map(scipy.sparse.csr_array, blocks)], format="csr")
     else:

@@ -46,6 +46,8 @@ def _merge_equal(rows: Any, frequencies: np.ndarray) -> tuple[Any, np.ndarray]:
     # Not a dense product, since BLAS may round equal rows differently.
     fingerprints = rows @ factors if is_sparse(rows) else (rows * factors).sum(axis=1)
     _, first, inverse = np.unique(fingerprints, return_index=True, return_inverse=True)
+    if len(first) == len(inverse) and frequencies.all():
+        return rows, frequencies.astype(np.int64)
     model = first[inverse]
     collided = (rows[model] != rows).nonzero()[0]
     model[collided] = collided
@@ -70,7 +72,8 @@ def resample_narrow(value: Any, rows: np.ndarray, sampler: Sampler, combine: Sco
 def _resample_wide(
     value: Any, rows: scipy.sparse.csr_array, sampler: Sampler, combine: Score
 ) -> Resampling:
-    size = block_size(rows.shape[1], sampler.n_draws + rows.nnz // _PRODUCTS_PER_DRAW)
+    # A score's own arrays take about as much again. More would leave the cache and fault pages.
+    size = block_size(2 * rows.shape[1], sampler.n_draws + rows.nnz // _PRODUCTS_PER_DRAW)
 
     def jackknife() -> tuple[np.ndarray, np.ndarray]:
         folds, frequencies = jackknife_folds(sampler.frequencies)

@@ -11,6 +11,7 @@ from fastnlpml.stats._resample.cuda.generator import binomial, bits, stream_key,
 from fastnlpml.stats._resample.kernels.strata import STRATUM_SLOTS
 
 _CLEARED_PER_THREAD = 16
+_HALF = np.uint64(30)  # the bits of three fields
 
 
 @device_kernel("i8[:], u8, i8[:], i8[:,:]")
@@ -57,11 +58,11 @@ def _sum_by_stratum(
     if b < len(resamples):
         count, key = counts[stratum, b], bits(stream_key(seed, resamples[b]), 2 * stratum + 1)
         if width == STRATUM_SLOTS:  # with a constant mask, a slot's address takes 32-bit steps
-            total = sum_of_hits(table, np.uint64(STRATUM_SLOTS - 1), key, count)
+            total = sum_of_hits(table, np.uint64(STRATUM_SLOTS - 1), _HALF, key, count)
         elif width == 1:
             total = table[0] * count
         else:
-            total = sum_of_hits(table, np.uint64(width - 1), key, count)
+            total = sum_of_hits(table, np.uint64(width - 1), _HALF, key, count)
         parts[stratum, column, b] = total
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fastnlpml._arrays import uniform
-from fastnlpml._compile import inline, subroutine
+from fastnlpml._compile import exp, inline, subroutine
 
 _LOG_FACTORIALS = np.array([math.lgamma(k + 1) for k in range(256)])
 _HALF_LOG_TAU = math.log(math.tau) / 2
@@ -21,9 +21,9 @@ def _log_factorial(k: float) -> float:
 
 
 @inline
-def _by_inversion(key: np.uint64, n: int, p: float) -> int:
+def _by_inversion(key: np.uint64, n: int, p: float, log_q: float) -> int:
     """Walk up P(k + 1) = P(k) (n - k) p / ((k + 1) (1 - p)) until a uniform number is spent."""
-    left, mass, odds = uniform(key, np.int64(0)), math.exp(n * math.log1p(-p)), p / (1 - p)
+    left, mass, odds = uniform(key, np.int64(0)), exp(n * log_q), p / (1 - p)
     for k in range(n):
         left -= mass
         if left < 0 or mass == 0:
@@ -50,19 +50,40 @@ def _propose(n: float, p: float, u: float, v: float) -> tuple[float, bool]:
 
 
 @inline
+def _fall(d: float, precision: float, p: float) -> float:
+    """The integral of log(i q / ((n + 1 - i) p)) over the d after i = (n + 1) p, up to d^4."""
+    x = d * precision
+    return d * x * (0.5 + x * ((2 * p - 1) / 6 + x * ((p**3 + (1 - p) ** 3) / 12)))
+
+
+@inline
+def _squeeze(n: float, p: float, u: float, v: float, point: float) -> tuple[bool, bool]:
+    """Whether a point surely lies under the binomial's masses, and whether surely above them.
+
+    log(P(mode) / P(k)) is a sum that ``_fall`` gives by the midpoint rule. The slack bounds the
+    rest of its series and the rule's error, for d up to half the variance. Beyond that, the masses
+    only fall further. With no branch and no log, this vectorises.
+    """
+    (spread, a, b), squared = _hat(n, p), (0.5 - abs(u)) ** 2
+    centre, variance = (n + 1) * p - 0.5, (n + 1) * p * (1 - p)
+    k = min(max(np.floor(point), np.ceil(centre - variance / 2)), np.floor(centre + variance / 2))
+    d, precision = k - centre, 1 / variance
+    fall = _fall(d, precision, p) - _fall(np.floor(centre + 0.5) - centre, precision, p)
+    slack = (abs(d) + 1) * ((d * precision) ** 4 * 0.1 + precision**2 * (1 / 6)) + 1e-9
+    # The point's height and the most that the mass can be, over a common denominator.
+    height = v * (2.83 * b + 5.1) * spread * squared
+    most = b * (a + b * squared) * exp(max(slack - fall, -700.0))
+    return (k == np.floor(point)) & (height < most * (1 - 2 * slack)), height > most
+
+
+@inline
 def _accepts(n: int, p: float, u: float, v: float, point: float) -> bool:
-    """Whether a point outside the box lies under the binomial's own masses."""
+    """Whether a point lies under the binomial's own masses."""
     if not 0 <= point < n + 1:
         return False
     (spread, a, b), margin = _hat(float(n), p), 0.5 - abs(u)
     k, mode = int(point), int((n + 1) * p)
     log_height = math.log(v * (2.83 + 5.1 / b) * spread / (a / (margin * margin) + b))
-    # Near the mode, the normal curve is within this slack (Kachitvichyanukul and Schmeiser, 1988).
-    gap, precision = float(abs(k - mode)), 1 / (n * p * (1 - p))
-    slack = gap * precision * ((gap * (gap / 3 + 0.625) + 1 / 6) * precision + 0.5)
-    excess = log_height + gap * gap * precision / 2
-    if (abs(excess) > slack) & ((gap + 1) * precision < 0.5):
-        return excess < 0
     log_ratio = (k - mode) * math.log(p / (1 - p))  # of P(k) to P(mode)
     log_ratio += _log_factorial(float(mode)) - _log_factorial(float(k))
     log_ratio += _log_factorial(float(n - mode)) - _log_factorial(float(n - k))
@@ -77,7 +98,10 @@ def _by_rejection(key: np.uint64, n: int, p: float) -> int:
         u, v = uniform(key, position) - 0.5, uniform(key, position + 1)
         position += 2
         point, is_sure = _propose(float(n), p, u, v)
-        if is_sure or _accepts(n, p, u, v, point):
+        if is_sure:
+            return int(point)
+        is_under, is_above = _squeeze(float(n), p, u, v, point)
+        if is_under or (not is_above and _accepts(n, p, u, v, point)):
             return int(point)
 
 
@@ -86,7 +110,7 @@ def binomial(key: np.uint64, n: int, part: int, whole: int) -> int:
     """How many of n draws from ``whole`` things fall among ``part`` of them."""
     mirrored = 2 * part > whole
     p = (whole - part if mirrored else part) / whole
-    k = _by_inversion(key, n, p) if n * p < 10 else _by_rejection(key, n, p)
+    k = _by_inversion(key, n, p, math.log1p(-p)) if n * p < 10 else _by_rejection(key, n, p)
     return n - k if mirrored else k
 
 
@@ -101,10 +125,11 @@ def binomials(keys: np.ndarray, ns: np.ndarray, part: int, whole: int, out: np.n
     p = (whole - part if mirrored else part) / whole
     pending, doubtful = np.empty(size, np.uint64), np.empty(size, np.uint64)
     trials, us, vs, points = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    is_sure, n_pending, position = np.empty(size, np.uint64), np.uint64(0), np.int64(0)
+    is_under, is_above = np.empty(size, np.uint64), np.empty(size, np.uint64)
+    n_pending, position, log_q = np.uint64(0), np.int64(0), math.log1p(-p)
     for draw in range(size):
         if ns[draw] * p < 10:
-            out[draw] = _by_inversion(keys[draw], ns[draw], p)
+            out[draw] = _by_inversion(keys[draw], ns[draw], p, log_q)
         else:
             pending[n_pending] = draw
             n_pending += _ONE
@@ -114,16 +139,24 @@ def binomials(keys: np.ndarray, ns: np.ndarray, part: int, whole: int, out: np.n
             trials[at] = ns[b]
             us[at], vs[at] = uniform(keys[b], position) - 0.5, uniform(keys[b], position + 1)
         for at in range(n_pending):
-            points[at], is_sure[at] = _propose(trials[at], p, us[at], vs[at])
+            points[at], is_under[at] = _propose(trials[at], p, us[at], vs[at])
         n_doubtful = np.uint64(0)
         for at in range(n_pending):
             out[pending[at]] = int(min(max(points[at], 0), trials[at]))
             doubtful[n_doubtful] = at
-            n_doubtful += _ONE - is_sure[at]
+            n_doubtful += _ONE - is_under[at]
+        for to in range(n_doubtful):
+            at = doubtful[to]
+            pending[to], points[to], trials[to] = pending[at], points[at], trials[at]
+            us[to], vs[to] = us[at], vs[at]
+        for at in range(n_doubtful):
+            is_under[at], is_above[at] = _squeeze(trials[at], p, us[at], vs[at], points[at])
         n_pending, position = np.uint64(0), position + 2
-        for at in doubtful[:n_doubtful]:
+        for at in range(n_doubtful):
             pending[n_pending] = b = pending[at]
-            n_pending += np.uint64(not _accepts(ns[b], p, us[at], vs[at], points[at]))
+            if is_under[at] == is_above[at]:
+                is_above[at] = not _accepts(ns[b], p, us[at], vs[at], points[at])
+            n_pending += is_above[at]
     if mirrored:
         for draw in range(size):
             out[draw] = ns[draw] - out[draw]

@@ -51,11 +51,12 @@ def _draw_counts(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each resample's key, and how many units it draws per stratum: (n_strata, n_resamples)."""
     n = len(resamples)
-    keys, own_keys, left = np.empty(n, np.uint64), np.empty(n, np.uint64), np.empty(n, np.int64)
+    keys, own_keys = np.empty(n, np.uint64), np.empty(n, np.uint64)
     counts = np.empty((len(units) - 1, n), np.int64)
+    left = counts[-1]  # the last stratum takes what the others leave
     for b in range(n):
         keys[b], left[b] = stream_key(seed, resamples[b]), units[0]
-    for stratum in range(len(counts)):
+    for stratum in range(len(counts) - 1):
         for b in range(n):
             own_keys[b] = bits(keys[b], 2 * stratum)
         size = units[stratum] - units[stratum + 1]
@@ -85,13 +86,12 @@ def draw_pair_sums(
                 total = load(table, 0, 2) * count
             else:
                 key, total = bits(key, 2 * stratum + 1), splat(0.0, 2)
+                word = _word(key, np.int64(0))
                 for position in range(count // 6):
-                    word = _word(key, position)
                     part = load(table, _field(word, np.int64(0), mask), 2)
                     for index in range(1, 6):
                         part += load(table, _field(word, index, mask), 2)
-                    total += part
-                word = _word(key, count // 6)
+                    total, word = total + part, _word(key, position + 1)
                 for index in range(count % 6):
                     total += load(table, _field(word, index, mask), 2)
             store(out, 2 * b, load(out, 2 * b, 2) + total)
@@ -105,15 +105,26 @@ def _three_hits(table: np.ndarray, word: np.uint64, mask: np.uint64) -> float:
 
 
 @inline
-def _sum_of_hits(table: np.ndarray, mask: np.uint64, key: np.uint64, count: int) -> float:
-    low = high = 0.0
+def _half(counts: np.ndarray) -> np.uint64:
+    """The 30 bits of three fields, as a number that LLVM does not know.
+
+    It would merge a constant with each field's own shift. Then it takes three instructions for a
+    field, where one in the lower 32 bits of a word takes one.
+    """
+    return np.uint64(30 if counts.size else 0)
+
+
+@inline
+def _sum_of_hits(
+    table: np.ndarray, mask: np.uint64, half: np.uint64, key: np.uint64, count: int
+) -> float:
+    low, high, word = 0.0, 0.0, _word(key, np.int64(0))
     for position in range(count // 6):
-        word = _word(key, position)
         low += _three_hits(table, word, mask)
-        high += _three_hits(table, word >> np.uint64(30), mask)
-    word = _word(key, count // 6)
-    for index in range(count % 6):
-        low += table[(word >> np.uint64(10 * index + 1)) & mask]
+        high += _three_hits(table, word >> half, mask)
+        word = _word(key, position + 1)  # a turn early, so that no load waits for it
+    for index in range(5):
+        low += table[(word >> np.uint64(10 * index + 1)) & mask] * (index < count % 6)
     return low + high
 
 
@@ -128,17 +139,18 @@ def draw_sums(
 ) -> None:
     """``draw_pair_sums`` for one column."""
     keys, counts = _draw_counts(units, seed, resamples)
+    half = _half(counts)
     for stratum in range(len(bounds) - 1):
         table = values[bounds[stratum] : bounds[stratum + 1]]
         for b in range(len(resamples)):
             key, count = keys[b], counts[stratum, b]
             key = bits(key, 2 * stratum + 1)
             if len(table) == STRATUM_SLOTS:  # a constant mask is quicker
-                out[b] += _sum_of_hits(table, np.uint64(STRATUM_SLOTS - 1), key, count)
+                out[b] += _sum_of_hits(table, np.uint64(STRATUM_SLOTS - 1), half, key, count)
             elif len(table) == 1:
                 out[b] += table[0] * count
             else:
-                out[b] += _sum_of_hits(table, np.uint64(len(table) - 1), key, count)
+                out[b] += _sum_of_hits(table, np.uint64(len(table) - 1), half, key, count)
 
 
 @inline
@@ -229,13 +241,22 @@ def draw_sparse_sums(
     """
     weights, hits = np.empty(n_rows * LANES), np.zeros(n_rows * LANES, np.int32)
     starts, (keys, counts) = rows * np.uint64(LANES), _draw_counts(units, seed, resamples)
+    fixed = np.full(len(out), np.nan)  # the total of a constant column, such as a count of items
+    for column in range(len(out)):
+        own = values[indptr[column] : indptr[column + 1]]
+        if len(own) == n_rows and own.min() == own.max():
+            fixed[column] = own[0] * units[0]
     for first in range(0, len(resamples), LANES):
         _draw_lanes(starts, bounds, keys, counts, first, hits, weights)
         for column in range(len(out)):
-            total = splat(0.0, LANES)
+            if not np.isnan(fixed[column]):
+                store(out, column * len(resamples) + first, splat(fixed[column], LANES))
+                continue
+            one = other = splat(0.0, LANES)  # so that no sum waits for the last
             for entry in range(np.uint64(indptr[column]), np.uint64(indptr[column + 1])):
-                total += load(weights, indices[entry] * LANES, LANES) * values[entry]
-            store(out, column * len(resamples) + first, total)
+                weight = load(weights, indices[entry] * LANES, LANES)
+                one, other = other, fma(weight, values[entry], one)
+            store(out, column * len(resamples) + first, one + other)
 
 
 @kernel
