@@ -240,7 +240,7 @@ def _by_class(gold: list[Any], side: Answers) -> list[Any]:
     if len(classes := _in_order(distinct(gold) | distinct(labels))) > 2:
         raise ValueError(
             f"{side.name} has one probability for each item, but there are {len(classes):,} "
-            f"classes. Predict again with --json, or with a --top that lists them all."
+            f"classes: {some(classes)}. Predict again with --json, or a --top that lists them all."
         )
 
     def has_threshold(one: str) -> bool:
