@@ -20,6 +20,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warnings: false}
+            extensions: ["docs/reference.py:TrueParameters"]
             filters: ["!^_"]
             inherited_members: true
             merge_init_into_class: true

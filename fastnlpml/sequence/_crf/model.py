@@ -43,7 +43,8 @@ class CRF(FeatureTagger):
         is a string, or a tuple of columns such as (word, part of speech). For a preset, the first
         token decides whether there is a second column. Composed and decomposed accents are alike.
     c1, c2 : float
-        The loss is a sum, so a small training set often wants a ``c2`` below 1.
+        The L1 and L2 penalties. The loss is a sum, so a small training set often wants a ``c2``
+        below 1.
     max_iter : int, optional
         By default, training goes on until it converges.
     tol : float
