@@ -58,7 +58,7 @@ def take_rows(offsets: np.ndarray, rows: Any, *arrays: np.ndarray) -> tuple[np.n
         low, high = taken[first], taken[last]
         places = np.repeat(shifts[first:last], lengths[first:last]) + np.arange(low, high)
         for values, out in zip(arrays, outs, strict=True):
-            out[low:high] = values[places]
+            values.take(places, out=out[low:high], mode="clip")  # which is not buffered
     return *outs, taken
 
 
