@@ -155,7 +155,7 @@ def near_duplicates(
     ngram : int
         A text with fewer words matches only those that equal it but for case and spacing.
     tokenizer : {"words", "pieces", "whitespace"}
-        As for the vectorizers. "words" ignores punctuation.
+        As for the vectorizers. "words" ignores punctuation, and here also cuts Thai and its kin.
 
     Returns
     -------

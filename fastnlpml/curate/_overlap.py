@@ -33,7 +33,7 @@ def overlap(
     texts, reference : iterable of str
         Or an iterator of Arrow arrays of them, such as a column's batches.
     tokenizer : {"words", "pieces", "whitespace"}
-        As for the vectorizers. "words" ignores punctuation.
+        As for the vectorizers. "words" ignores punctuation, and here also cuts Thai and its kin.
 
     Examples
     --------

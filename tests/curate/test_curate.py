@@ -130,3 +130,19 @@ def test_bad_input_is_named(call, message):
 def test_the_keys_of_a_mapping_are_not_taken_for_texts():
     with pytest.raises(TypeError, match="values"):
         near_duplicates({"a": "one text", "b": "one text"})
+
+
+@pytest.mark.parametrize(
+    ("letter", "marks"), [("ก", "ิุ"), ("ດ", "ິຸ"), ("ក", "ិុ"), ("က", "ို")], ids=["th", "lo", "km", "my"]
+)
+def test_scripts_without_spaces_are_cut_after_their_marks(letter, marks):
+    rng = np.random.default_rng(0)
+    words = [chr(ord(letter) + a) + chr(ord(letter) + b) for a in range(4) for b in range(4)]
+    words = [word + mark for word in words for mark in (*marks, marks[::-1])]
+    one, other = (rng.choice(words, 200).tolist() for _ in range(2))
+    rows = [one, other, [], [*one[:100], *one[101:]], [*other[:7], *one[:12]], one[:13]]
+    texts, spaced = ([joint.join(row) for row in rows] for joint in ("", " "))
+    assert near_duplicates(texts).tolist() == [0, 1, 2, 0, 4, 5]
+    expected = overlap(spaced, spaced[:1], tokenizer="whitespace")
+    assert overlap(texts, texts[:1]).tolist() == expected.tolist()
+    assert expected[4:].tolist() == [0, 1]
