@@ -55,7 +55,7 @@ def read_rows(
     if source.text is None and holds_tokens(file, source.format):
         raise ValueError(f"{file.name} holds tokens, and only rows of texts can be copied.")
     start, column = 0, source.columns(file, saved, ("text",))["text"]
-    for batch in file.records(text=column, whole=whole, watched=added):
+    for batch in file.records(text=column, whole=whole, watched=(*added, *file.partition)):
         for name in (name for name in added if name in (*batch.names, *file.partition)):
             raise ValueError(
                 f"{file.name} has a column {name!r} already. Give the new columns other names, as "

@@ -16,13 +16,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastnlpml._files import escape_formulas
+
 ROW_GROUP_BYTES = 1 << 25
 MOST_FIELDS = 256  # objects with more keys between them are a map, and are kept as JSON text
 MOST_DEPTH = 30  # as are values nested more deeply, which Parquet's readers may refuse
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"}
-_FORMULA = r"(?s)^\s*[-+=@]."
-_NUMBER = r"^\s*[-+]?((\d[\d,.]*|\.\d+)([eE][-+]?\d+)?%?|inf|Infinity)\s*$"
 
 
 def json_lines(originals: pa.Array | None, columns: dict[str, Any]) -> Any:
@@ -173,22 +173,15 @@ def _share_a_type(values: list[Any], depth: int = 0) -> bool:
 
 def spreadsheet_table(columns: dict[str, Any]) -> tuple[pa.Table, int]:
     """For CSV: strings that no spreadsheet would run, and how many needed an apostrophe."""
-    cells, counts = zip(*(_inert(_strings(one)) for one in columns.values()), strict=True)
+    cells, counts = zip(*map(escape_formulas, map(_strings, columns.values())), strict=True)
     return pa.table([*cells], [*columns]), sum(counts)
-
-
-def _inert(cells: pa.Array) -> tuple[pa.Array, int]:
-    if not (is_formula := pc.match_substring_regex(cells, _FORMULA)).true_count:
-        return cells, 0
-    is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _NUMBER))
-    return pc.if_else(is_formula, _joined("'", cells), cells), is_formula.true_count
 
 
 def csv_blocks(tables: Iterator[pa.Table], delimiter: str) -> Iterator[Any]:
     from pyarrow import csv
 
     for at, table in enumerate(tables):
-        names, _ = _inert(_string_array(table.column_names))
+        names, _ = escape_formulas(_string_array(table.column_names))
         options = csv.WriteOptions(include_header=not at, delimiter=delimiter)
         csv.write_csv(table.rename_columns(names.to_pylist()), sink := BytesIO(), options)
         yield sink.getbuffer()
@@ -214,6 +207,7 @@ def with_one_schema(tables: Iterator[pa.Table], folder: Path) -> Iterator[pa.Tab
     """The last row of JSON may bring a new key or type, so all wait in a temporary file."""
     kinds: dict[str, pa.DataType] = {}
     last_seen: dict[str, pa.DataType] = {}  # for a column that has no values
+    mixed = set[str]()  # the columns whose type varies
     shared = None  # the first schema, with the metadata that all have
     with tempfile.TemporaryFile(dir=folder) as file:
         for table in tables:
@@ -222,6 +216,8 @@ def with_one_schema(tables: Iterator[pa.Table], folder: Path) -> Iterator[pa.Tab
                 pickle.dump(table, file)
                 for name, column in zip(table.column_names, table.columns, strict=True):
                     own = column.type if column.null_count < len(column) else pa.null()
+                    if own != pa.null() and kinds.get(name, own) not in (own, pa.null()):
+                        mixed.add(name)
                     kinds[name] = _common_type(kinds.get(name, own), own)
                     last_seen[name] = column.type
         if not (end := file.tell()):
@@ -229,9 +225,19 @@ def with_one_schema(tables: Iterator[pa.Table], folder: Path) -> Iterator[pa.Tab
         for name, kind in kinds.items():  # Parquet cannot hold an object with no keys
             if kind == pa.null() or "struct<>" in str(kind):
                 kinds[name] = last_seen[name] if kind == pa.null() else pa.string()
-        file.seek(0)
-        while file.tell() < end:
-            table = pickle.load(file)
+
+        def stored() -> Iterator[pa.Table]:
+            file.seek(0)
+            while file.tell() < end:
+                yield pickle.load(file)
+
+        for table in stored() if any(kinds[name] != pa.string() for name in mixed) else ():
+            for name in (name for name in mixed if kinds[name] != pa.string()):
+                try:
+                    _as_type(table, name, kinds[name])
+                except (pa.ArrowException, OverflowError):  # as for a float and 2**53 + 1
+                    kinds[name] = pa.string()
+        for table in stored():
             columns = {name: _as_type(table, name, kind) for name, kind in kinds.items()}
             yield typed_table(columns, shared)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastnlpml._files import Block, ReadError, error_at, plain_name
+from fastnlpml._files import Block, ReadError, error_at, plain_name, unescape_formulas
 from fastnlpml.io._batch import (
     ABOVE_TABLE,
     EMPTY_ROW,
@@ -56,10 +56,14 @@ def _batch(part: Part, layout: Layout, request: Request) -> Batch:
         def line_of(row: int) -> int:
             return first + (row if ends is None or not row else int(ends[row - 1]))
 
-        return Batch(layout.names, layout.positions, columns, line_of=line_of)
-    rows, lines, skipped = _accounted(part, layout, request)
-    columns = {at: [row[at] if at < len(row) else "" for row in rows] for at in read}
-    return Batch(layout.names, layout.positions, columns, skipped, lines.__getitem__)
+        batch = Batch(layout.names, layout.positions, columns, line_of=line_of)
+    else:
+        rows, lines, skipped = _accounted(part, layout, request)
+        columns = {at: [row[at] if at < len(row) else "" for row in rows] for at in read}
+        batch = Batch(layout.names, layout.positions, columns, skipped, lines.__getitem__)
+    if layout.is_escaped:
+        batch.columns = {at: unescape_formulas(cells) for at, cells in columns.items()}
+    return batch
 
 
 class _TwoReads:

@@ -184,12 +184,7 @@ class DataFile:
 
     def names(self, *hints: str) -> tuple[str, ...]:
         """The columns' names, or none. A CSV file's header is known by one of the ``hints``."""
-        request = self._request({}, hints=hints)
-        format, names = self.format or self._by_content(request), tuple[str, ...]()
-        if format in ("csv", "tsv"):
-            names = named_header(self._first.text(), request)
-        elif format in ("jsonl", "parquet"):
-            names = self._with_types(format, request).names
+        names = self._own_names(self._request({}, hints=hints))
         return (*names, *(key for key in self.partition if key not in names))
 
     def lines(self) -> Iterator[str]:
@@ -273,14 +268,23 @@ class DataFile:
             self._typed = JsonFile(chain([self._first], self._blocks), request)
         return self._typed
 
+    def _own_names(self, request: Request) -> tuple[str, ...]:
+        if (format := self.format or self._by_content(request)) in ("csv", "tsv"):
+            return named_header(self._first.text(), request)
+        return self._with_types(format, request).names if format in ("jsonl", "parquet") else ()
+
     def _read(self, request: Request) -> Iterator[Batch]:
-        """A partition's keys are columns too, and go after the file's own."""
+        """A partition's keys are columns too. The file's own go first, also if a name is both."""
         if not self.partition:
             yield from self._own_batches(request)
             return
-        keys = [*self.partition]
-        named = {k: matches(keys, c) for k, c in request.wanted.items() if isinstance(c, str)}
-        outside = {key: keys[found[0]] for key, found in named.items() if found}
+        keys, own = [*self.partition], self._own_names(request)
+        named = {k: c for k, c in request.wanted.items() if isinstance(c, str)}
+        outside = {
+            key: keys[found[0]]
+            for key, name in named.items()
+            if (found := matches(keys, name)) and not matches(own, name)
+        }
         inside = {key: column for key, column in request.wanted.items() if key not in outside}
         for batch in self._own_batches(request._replace(wanted=inside or {"text": 0})):
             batch.positions, size = dict(batch.positions), len(next(iter(batch.columns.values())))

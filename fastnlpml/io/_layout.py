@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from fastnlpml._files import error_at, listed, plain_name, shown
+from fastnlpml._files import error_at, listed, plain_name, shown, unescape_formulas
 from fastnlpml.io._batch import Request, find_columns
 from fastnlpml.io._rows import Dialect, Row, first_rows
 
@@ -24,6 +24,7 @@ class Layout(NamedTuple):
     header: Row | None
     width: int
     positions: dict[str, int]
+    is_escaped: bool  # every name is in quotes, as where formulas have got an apostrophe
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -198,6 +199,9 @@ def find_layout(sample: str, request: Request, usual: str) -> Layout | None:
         advice = "Pass {delimiter} with what separates the columns, which may be a space."
         raise error_at(file, line, f"this row is one column, {listed(first)}.", advice)
     asked = request if header else request._replace(wanted=request.required)
+    quoted = reading.dialect.delimiter.join('"' + name.replace('"', '""') + '"' for name in first)
+    if is_escaped := header and sample.startswith(quoted):
+        first = unescape_formulas(first)
     positions = find_columns(first, asked, line)
 
     # Unnamed columns at the end belong to the table only if its rows use them.
@@ -206,6 +210,5 @@ def find_layout(sample: str, request: Request, usual: str) -> Layout | None:
     cells = first_rows(sample, reading.dialect._replace(padded=False), start + 1)[0][-1][1:]
     padded = reading.dialect.padded and bool(cells) and all(c.startswith(" ") for c in cells if c)
     dialect = reading.dialect._replace(padded=padded)
-    return Layout(
-        dialect, line, first if header else None, width if header else len(first), positions
-    )
+    names, width = (first, width) if header else (None, len(first))
+    return Layout(dialect, line, names, width, positions, is_escaped)

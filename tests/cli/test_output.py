@@ -319,3 +319,35 @@ def test_nested_values_that_share_no_type_are_json_in_parquet(run, write, values
     assert run("predict", "model", "in.jsonl", "-o", "out.parquet").status == 0
     found = parquet.read_table("out.parquet").to_pydict()
     assert (found["meta"], found["even"]) == ([*map(json.dumps, values)], [[1, 0.5]] * 2)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv"])
+def test_escaped_formulas_are_read_back_as_they_were(run, write, small_blocks, suffix):
+    cells = ["+ve", "-ve", "'+ve", "''=1", "'-1", "-1", "@a\nb", "'tis", "-", "'", "- a '@b"] * 9
+    rows = [{"text": cell, "label": cell, "+/-": f" \t{cell}"} for cell in cells]
+    write("in.jsonl", rows)
+    run("predict", "model", "in.jsonl", "-o", f"out.{suffix}")
+    found = read_texts(f"out.{suffix}")
+    assert found.texts == found.labels == cells
+    run("predict", "model", f"out.{suffix}", "-o", "back.jsonl", "--prefix", "b_")
+    assert [{key: row[key] for key in rows[0]} for row in rows_of("back.jsonl")] == rows
+    write("other.csv", ["text,label", "'@a b',\"'+ve\""])
+    assert read_texts("other.csv").texts == ["'@a b'"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(2**53 + 1, 0.5), (0.5, -(2**62) - 1), ([2**53 + 1], [0.5]), ({"a": 0.5}, {"a": 2**53 + 1})],
+)
+def test_numbers_that_no_one_type_holds_become_text(run, write, first, second):
+    write("a.jsonl", [{"text": "sky", "n": first, "small": 1}])
+    write("b.jsonl", [{"text": "bus", "n": second, "small": 0.5}])
+    assert run("predict", "model", "a.jsonl", "b.jsonl", "-o", "out.parquet").status == 0
+    table = parquet.read_table("out.parquet").to_pydict()
+    assert ([*map(json.loads, table["n"])], table["small"]) == ([first, second], [1, 0.5])
+
+
+def test_a_late_key_is_not_overridden_by_a_partition(run, write, small_blocks):
+    write("in/lang=en/0.jsonl", [*ROWS * 20, {"id": 6, "text": "ciel", "lang": "fr"}])
+    run("predict", "model", "in", "-o", "all.jsonl")
+    assert [rows_of("all.jsonl")[at]["lang"] for at in (0, -1)] == ["en", "fr"]

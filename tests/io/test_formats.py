@@ -233,3 +233,19 @@ def test_a_glob_has_the_partitions_that_its_wildcards_match(tmp_path, name, patt
     files = open_files(tmp_path / "run=7" / pattern)
     rows = [row for file in files for b in file.batches() for row in b.to_arrow().to_pylist()]
     assert rows == [{"text": "good", "n": "0", "label": "pos", "year": 1}]
+
+
+@pytest.mark.parametrize("name", ["label", "Label"])
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_files_own_column_goes_before_its_folders(tmp_path, suffix, name):
+    (folder := tmp_path / "label=batch").mkdir()
+    row = {"text": "good", name: "pos"}
+    (folder / "0.csv").write_text("text\nbare\n")
+    (folder / "1.jsonl").write_text("")
+    if suffix == "parquet":
+        pyarrow.parquet.write_table(pyarrow.Table.from_pylist([row]), folder / "2.parquet")
+    else:
+        content = json.dumps(row) if suffix == "jsonl" else f"text,{name}\ngood,pos\n"
+        (folder / f"2.{suffix}").write_text(content)
+    found = read_texts(tmp_path)
+    assert (found.texts, found.labels) == (["bare", "good"], ["batch", "pos"])

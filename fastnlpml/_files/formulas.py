@@ -1,0 +1,33 @@
+"""The apostrophe that keeps a spreadsheet from running a CSV cell: putting it on and taking it off.
+
+A cell with apostrophes of its own before a formula gets one more, so that none is lost.
+"""
+
+import re
+from typing import Any
+
+_FORMULA = r"'*[ \t\n\f\r]*[-+=@](?s:.)"
+_NUMBER = r"^\s*[-+]?((\d[\d,.]*|\.\d+)([eE][-+]?\d+)?%?|inf|Infinity)\s*$"
+_ESCAPED = re.compile(f"'{_FORMULA}")
+
+
+def escape_formulas(cells: Any) -> tuple[Any, int]:
+    """Arrow's strings as no spreadsheet would run them, and how many needed an apostrophe."""
+    import pyarrow.compute as pc
+
+    if not (is_formula := pc.match_substring_regex(cells, f"^{_FORMULA}")).true_count:
+        return cells, 0
+    is_formula = pc.and_not(is_formula, pc.match_substring_regex(cells, _NUMBER))
+    escaped = pc.binary_join_element_wise("'", cells, "")
+    return pc.if_else(is_formula, escaped, cells), is_formula.true_count
+
+
+def unescape_formulas(cells: Any) -> Any:
+    """A list of strings, or Arrow's, as they were before `escape_formulas`."""
+    if isinstance(cells, list):
+        return [cell[1:] if _ESCAPED.match(cell) else cell for cell in cells]
+    import pyarrow.compute as pc
+
+    if not pc.starts_with(cells, "'").true_count:
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({_FORMULA})", r"\1")
