@@ -47,6 +47,18 @@ def test_fit_transform(job, title):
     )
 
 
+def test_another_script(job):
+    cyrillic = {ord("A") + n: 0x410 + n for n in range(26)}
+    cyrillic |= {latin + 32: own + 32 for latin, own in cyrillic.items()}
+    texts = [own.translate(cyrillic) for own in data.labelled("imdb", "train").texts[:12_500]]
+    job(
+        f"Count words, {len(texts):,} IMDB reviews respelt in Cyrillic letters",
+        ours=lambda: text.CountVectorizer().fit_transform(texts),
+        peers={"scikit-learn": lambda: sklearn_text.CountVectorizer().fit_transform(texts)},
+        check=same_matrix,
+    )
+
+
 def test_stems(job):
     texts = data.labelled("imdb", "train").texts
     job(

@@ -21,7 +21,7 @@ texts = st.lists(st.text(st.sampled_from(TRICKY), max_size=80) | st.text(max_siz
 words = st.lists(
     st.builds(
         str.__add__,
-        st.sampled_from(["", "x" * 7, "x" * 10, "y" * 24]),
+        st.sampled_from(["", "x" * 7, "x" * 10, "y" * 24, "y" * 31, "я" * 32]),
         st.text("ab\0é", max_size=3),
     ),
     max_size=40,
@@ -57,6 +57,14 @@ def test_find_tokens_in_awkward_texts(name):
         assert_same_tokens(AWKWARD_TEXTS[name], cut, True)
 
 
+@pytest.mark.parametrize("sentence", ["Ёлка, ЁЖ и ΟΔΟΣ İz", "हिन्दी ंा भाषा।", "猫́が𐐀𐐨。Ａ😀"])
+def test_find_tokens_wherever_a_vector_cuts_a_character(sentence):
+    some_texts = ["a" * n + 3 * sentence for n in range(33)]
+    for cut in CUTS:
+        assert_same_tokens(some_texts, cut, True)
+        assert_same_tokens(some_texts, cut, False)
+
+
 @given(st.lists(st.binary(max_size=40), max_size=4), st.sampled_from(CUTS))
 def test_broken_utf8_stays_within_its_buffers(pieces, cut):
     block = Strings.padded(np.frombuffer(b"".join(pieces), np.uint8), offsets_of(pieces))
@@ -69,6 +77,7 @@ def test_broken_utf8_stays_within_its_buffers(pieces, cut):
 @given(texts | st.sampled_from(list(AWKWARD_TEXTS.values())))
 def test_encode_texts(some_texts):
     held = (*some_texts, "a" * 64, "é" * 32, "a" * 31 + "\U0010ffff\ud800\udc00", "")
+    held += ("\x7f\x80\u07ff\u0800\uffff\U00010000\U0010ffff" * 9,)
     for is_ascii in (list(map(str.isascii, held)), []):
         assert_equivalent(encoding.encode_texts, id(held), offsets_of(held), np.uint8(is_ascii))
     assert_equivalent(encoding.widen_texts, id(held), offsets_of(held))

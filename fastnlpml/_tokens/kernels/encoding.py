@@ -7,6 +7,8 @@ the arguments with the GIL, which also readies any legacy string of 3.11. A stri
 UTF-8 only if it is ASCII, and so is its own UTF-8.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import types
 
@@ -14,16 +16,22 @@ from fastnlpml._compile import (
     In,
     Out,
     convert,
+    count_ones,
     greater_mask,
+    inline,
     kernel,
     load,
+    splat,
     store,
+    store_word,
     trailing_zeros,
+    where_greater,
 )
 from fastnlpml._tokens.codes import PADDING
 from fastnlpml._tokens.kernels.fold import encode
 
 _LANES = 32
+_FEW = 2  # characters beyond ASCII among those, up to which each is quicker alone
 _tuple_item = types.ExternalFunction("PyTuple_GetItem", types.voidptr(types.voidptr, types.intp))
 _copy_code_points = types.ExternalFunction(
     "PyUnicode_AsUCS4", types.voidptr(types.voidptr, types.voidptr, types.intp, types.intc)
@@ -54,6 +62,22 @@ def measure_texts(address: int, offsets: Out[np.int64]) -> bool:
     return length >= 0
 
 
+@inline
+def _encode_lanes(codes: Any, n: int, room: np.ndarray, at: int, out: np.ndarray, to: int) -> int:
+    """Append the UTF-8 of a vector's first n code points, by way of two vectors of room[at:]."""
+    fours = codes >> 18 | codes >> 4 & 0x3F00 | codes << 10 & 0x3F0000 | codes << 24 & 0x3F000000
+    words, widths = codes, splat(np.uint32(1), _LANES)
+    for width, most, marks in (2, 0x7F, 0x80C0), (3, 0x7FF, 0x8080E0), (4, 0xFFFF, 0x808080F0):
+        words = where_greater(codes, most, fours >> 8 * (4 - width) | marks, words)
+        widths = where_greater(codes, most, width, widths)
+    store(room, at, words)
+    store(room, at + _LANES, widths)
+    for lane in range(np.uintp(at), np.uintp(at + n)):
+        store_word(out, to, np.uint64(room[lane]))
+        to += room[lane + np.uintp(_LANES)]
+    return to
+
+
 @kernel
 def encode_texts(
     address: int, offsets: In[np.int64], is_ascii: In[np.uint8]
@@ -66,7 +90,8 @@ def encode_texts(
     n_texts, longest = len(offsets) - 1, 0
     for row in range(n_texts):
         longest = max(longest, offsets[row + 1] - offsets[row])
-    codes = np.empty(longest + _LANES, np.uint32)
+    spare = longest + _LANES
+    codes = np.empty(spare + 2 * _LANES, np.uint32)
     out = np.empty(4 * (offsets[-1] - offsets[0]) + PADDING, np.uint8)
     starts = np.empty(n_texts + 1, np.int64)
     to = starts[0] = 0
@@ -80,19 +105,20 @@ def encode_texts(
         for step in range(_LANES):
             codes[np.uintp(length + step)] = 0
         while at < length:
-            chunk = load(codes, at, _LANES)
-            store(out, to, convert(chunk, np.uint8))
+            chunk, n = load(codes, at, _LANES), min(length - at, _LANES)
             wide = greater_mask(chunk, 127)
-            if not wide and at + _LANES <= length:
-                at += _LANES
-                to += _LANES
+            if count_ones(wide) > _FEW:
+                to = _encode_lanes(chunk, n, codes, spare, out, to)
+                at += n
                 continue
-            n_ascii = min(trailing_zeros(wide), length - at)
-            at += n_ascii
-            to += n_ascii
-            while codes[np.uintp(at)] > 127:
-                to = encode(out, to, np.int64(codes[np.uintp(at)]))
-                at += 1
+            store(out, to, convert(chunk, np.uint8))
+            if not wide:
+                at += _LANES
+                to += n
+                continue
+            at += trailing_zeros(wide)
+            to = encode(out, to + trailing_zeros(wide), np.int64(codes[np.uintp(at)]))
+            at += 1
         starts[row + 1] = to
     for step in range(PADDING):
         out[np.uintp(to + step)] = 0

@@ -43,32 +43,32 @@ def width_of(lead: int) -> int:
 @inline
 def decode(text: np.ndarray, at: int) -> int:
     """The code point at a byte position."""
-    code = np.int64(text[at])
+    code = np.int64(text[np.uintp(at)])
     if code < 0x80:
         return int(code)
-    code = (code << 6) | (text[at + 1] & 0x3F)
+    code = (code << 6) | (text[np.uintp(at + 1)] & 0x3F)
     if code < 0xE0 << 6:
         return int(code & 0x7FF)
-    code = (code << 6) | (text[at + 2] & 0x3F)
+    code = (code << 6) | (text[np.uintp(at + 2)] & 0x3F)
     if code < 0xF0 << 12:
         return int(code & 0xFFFF)
-    return min(int(((code << 6) | (text[at + 3] & 0x3F)) & CODE_MASK), 0x10FFFF)
+    return min(int(((code << 6) | (text[np.uintp(at + 3)] & 0x3F)) & CODE_MASK), 0x10FFFF)
 
 
 @inline
 def encode(out: np.ndarray, at: int, code: int) -> int:
     if code < 0x80:
-        out[at] = code
+        out[np.uintp(at)] = code
         return at + 1
     if code < 0x800:
-        out[at], out[at + 1] = 0xC0 | code >> 6, 0x80 | code & 0x3F
+        out[np.uintp(at)], out[np.uintp(at + 1)] = 0xC0 | code >> 6, 0x80 | code & 0x3F
         return at + 2
     if code < 0x10000:
-        out[at] = 0xE0 | code >> 12
+        out[np.uintp(at)] = 0xE0 | code >> 12
     else:
-        out[at], out[at + 1] = 0xF0 | code >> 18, 0x80 | code >> 12 & 0x3F
+        out[np.uintp(at)], out[np.uintp(at + 1)] = 0xF0 | code >> 18, 0x80 | code >> 12 & 0x3F
         at += 1
-    out[at + 1], out[at + 2] = 0x80 | code >> 6 & 0x3F, 0x80 | code & 0x3F
+    out[np.uintp(at + 1)], out[np.uintp(at + 2)] = 0x80 | code >> 6 & 0x3F, 0x80 | code & 0x3F
     return at + 3
 
 
@@ -97,6 +97,11 @@ def _fold_ascii(chunk: Any, cut: int, lowercase: bool) -> Any:
 
 
 @inline
+def _in_token(out: np.ndarray, begin: int, to: int) -> bool:
+    return to > begin and out[np.uintp(to - 1)] != SPACE
+
+
+@inline
 def fold(
     text: np.ndarray,
     first: int,
@@ -113,19 +118,30 @@ def fold(
     changes the case.
     """
     at, begin, after_single = first, to, -1
+    shift = ROLE_SHIFT + 2 * cut
+    asked = (0 if cut == CHARACTERS else 3 << shift) | (CODE_MASK if lowercase else 0)
+    letter, mark = LETTER << shift & asked, MARK << shift & asked
     while at < last:
         chunk = load(text, at, LANES)
         store(out, to, _fold_ascii(chunk, cut, lowercase))
-        wide = greater_mask(chunk, 127)
-        if not wide and at + LANES <= last:
+        if not greater_mask(chunk, 127) and at + LANES <= last:
             at += LANES
             to += LANES
             continue
-        n_ascii = min(trailing_zeros(wide), last - at)
-        at += n_ascii
-        to += n_ascii
+        store(out, to, where_greater(chunk, 127, chunk, load(out, to, LANES)))
+        leads = greater_mask(chunk, 0xBF)  # the first bytes of characters beyond ASCII
+        while leads:  # most letters and marks of any script stand as they were stored
+            step = trailing_zeros(leads)
+            code = decode(text, at + step)
+            entry = (table[np.uintp(code)] ^ code) & asked
+            if entry != letter and not (entry == mark and _in_token(out, begin, to + step)):
+                break
+            leads &= leads - np.uint64(1)
+        n_done = min(trailing_zeros(leads), LANES, last - at)
+        at += n_done
+        to += n_done
 
-        while at < last and text[at] > 127:
+        while leads and at < last and text[at] > 127:
             code, second = decode(text, at), 0
             if lowercase:
                 if code == _DOTTED_I:
@@ -139,13 +155,13 @@ def fold(
                 code = table[code] & CODE_MASK
             at += max(width_of(text[at]), 2)
             while True:
-                role = LETTER if cut == CHARACTERS else table[code] >> (ROLE_SHIFT + 2 * cut) & 3
+                role = LETTER if cut == CHARACTERS else table[code] >> shift & 3
                 if role == MARK and to == after_single:
                     to, role = to - 1, SINGLE
                 elif role == SINGLE:
                     out[to] = SPACE
                     to += 1
-                elif role == MARK and to > begin and out[to - 1] != SPACE:
+                elif role == MARK and _in_token(out, begin, to):
                     role = LETTER
                 if role in (LETTER, SINGLE):
                     to = encode(out, to, code)
@@ -157,6 +173,8 @@ def fold(
                 if not second:
                     break
                 code, second = second, 0
+            if role == LETTER:
+                break
     return to
 
 

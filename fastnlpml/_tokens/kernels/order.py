@@ -2,12 +2,7 @@
 
 import numpy as np
 
-from fastnlpml._compile import (
-    In,
-    Out,
-    inline,
-    kernel,
-)
+from fastnlpml._compile import In, Out, inline, kernel, load_word, trailing_zeros
 from fastnlpml._tokens.codes import MISSING
 
 
@@ -15,10 +10,15 @@ from fastnlpml._tokens.codes import MISSING
 def _precedes(data: np.ndarray, offsets: np.ndarray, left: int, right: int) -> bool:
     left_length = offsets[left + 1] - offsets[left]
     right_length = offsets[right + 1] - offsets[right]
-    for step in range(min(left_length, right_length)):
-        if data[offsets[left] + step] != data[offsets[right] + step]:
-            return data[offsets[left] + step] < data[offsets[right] + step]
-    return left_length < right_length
+    shorter, n_equal = min(left_length, right_length), 0
+    for step in range(0, shorter, 8):
+        difference = load_word(data, offsets[left] + step) ^ load_word(data, offsets[right] + step)
+        n_equal = step + (trailing_zeros(difference) >> 3)
+        if difference:
+            break
+    if n_equal >= shorter:
+        return left_length < right_length
+    return data[offsets[left] + n_equal] < data[offsets[right] + n_equal]
 
 
 @kernel

@@ -12,6 +12,7 @@ from fastnlpml._compile import (
     Out2D,
     count_ones,
     greater_mask,
+    inline,
     kernel,
     load,
     prefetch,
@@ -116,16 +117,15 @@ def sort_rows(terms: Out[np.uint32], offsets: In[np.int64], sign_bits: int) -> n
     return widths
 
 
-@kernel
-def count_rows(
-    terms: In[np.uint32],
-    offsets: In[np.int64],
+@inline
+def _count_runs(
+    terms: np.ndarray,
+    offsets: np.ndarray,
     sign_bits: int,
     binary: bool,
-    columns: Out[Index],
-    counts: Out[Number],
+    columns: np.ndarray,
+    counts: np.ndarray,
 ) -> None:
-    """Write the distinct columns of each sorted row and their counts. A sign bit counts -1."""
     to = -1
     for row in range(len(offsets) - 1):
         previous, count = -1, 0
@@ -137,6 +137,22 @@ def count_rows(
             count = (count & (is_new - 1)) + 1 - 2 * (term & sign_bits)
             columns[np.uintp(to)], counts[np.uintp(to)] = column, 1 if binary else count
             previous = column
+
+
+@kernel
+def count_rows(
+    terms: In[np.uint32],
+    offsets: In[np.int64],
+    sign_bits: int,
+    binary: bool,
+    columns: Out[Index],
+    counts: Out[Number],
+) -> None:
+    """Write the distinct columns of each sorted row and their counts. A sign bit counts -1."""
+    if sign_bits:
+        _count_runs(terms, offsets, 1, binary, columns, counts)
+    else:  # the usual case, in fewer instructions
+        _count_runs(terms, offsets, 0, binary, columns, counts)
 
 
 @kernel

@@ -44,6 +44,9 @@ _KEY_PARTS = np.zeros((SHORT + 2, 2, 16), np.uint8)
 _KEY_PARTS[:, 0, :SHORT] = 255 * np.tri(SHORT + 2, SHORT, -1)
 _KEY_PARTS[:, 1, SHORT] = np.arange(1, SHORT + 3)
 _BATCH, _AHEAD, _LANES = 256, 12, 32
+# Long strings are read this many bytes at a time, with their last eight again and again past the
+# end. So most words of any script take one round, and no branch depends on their length.
+_ROUND = 32
 
 
 @inline
@@ -55,9 +58,12 @@ def _key(text: np.ndarray, start: int, stop: int) -> tuple[np.uint64, np.uint64]
         tag = later | (length + np.uint64(1)) << np.uint64(24)
         return load_word(text, start) & _FIRST_BYTES[length], tag
     state = length
-    for at in range(start, stop - 8, 8):
-        state = fold_product(state ^ load_word(text, at) ^ _SEED_A, _SEED_B)
-    return fold_product(state ^ load_word(text, stop - 8) ^ _SEED_A, _SEED_B), LONG
+    for at in range(start, stop, _ROUND):
+        for step in range(0, _ROUND, 16):
+            left = load_word(text, min(at + step, stop - 8))
+            right = load_word(text, min(at + step + 8, stop - 8))
+            state ^= fold_product(state ^ left ^ _SEED_A, right ^ _SEED_B)
+    return state, LONG
 
 
 @inline
@@ -67,10 +73,12 @@ def _home(slots: np.ndarray, word: np.uint64, tag: np.uint64) -> np.uint64:
 
 @inline
 def _same_long(data: np.ndarray, at: int, text: np.ndarray, start: int, length: int) -> bool:
-    for step in range(0, length - 8, 8):
-        if load_word(data, at + step) != load_word(text, start + step):
-            return False
-    return load_word(data, at + length - 8) == load_word(text, start + length - 8)
+    difference = np.uint64(0)
+    for first in range(0, length, _ROUND):
+        for step in range(0, _ROUND, 8):
+            place = min(first + step, length - 8)
+            difference |= load_word(data, at + place) ^ load_word(text, start + place)
+    return difference == 0
 
 
 @inline
@@ -181,7 +189,14 @@ def find_strings(
                 n_others += _ONE
         for step in range(n_others):
             start, stop = edges[_TWO * others[step]], edges[_TWO * others[step] + _ONE]
-            found[others[step]] = find_string(slots, data, offsets, text, start, stop)
+            keys[_TWO * step], keys[_TWO * step + _ONE] = word, tag = _key(text, start, stop)
+            homes[step] = slot = _home(slots, word, tag)
+            prefetch(slots, slot)
+        for step in range(n_others):
+            start, stop = edges[_TWO * others[step]], edges[_TWO * others[step] + _ONE]
+            word, tag = keys[_TWO * step], keys[_TWO * step + _ONE]
+            _, second = _probe(slots, data, offsets, text, start, stop, word, tag, homes[step])
+            found[others[step]] = np.uint32(second) if second else np.uint32(MISSING)
     return found
 
 
