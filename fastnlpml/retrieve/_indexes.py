@@ -35,23 +35,28 @@ class _Index(TakesTexts, Saveable, BaseEstimator):
     _analyzer: IndexAnalyzer
     _fitted_with: Settings
 
-    def fit(self, texts: Iterable[Any], ids: Any = None, *, progress: bool = False) -> Self:
+    def fit(
+        self, texts: Iterable[Any], y: Any = None, *, ids: Any = None, progress: bool = False
+    ) -> Self:
         """Index the texts. Any earlier ones are forgotten.
 
         Parameters
         ----------
         texts : iterable of str or of lists of tokens, or a mapping from ids to those
             Given tokens are not cut again, but are lower-cased, filtered and stemmed as others are.
-        ids : iterable of distinct strings or integers, optional
-            By default the texts are numbered from 0.
+        y, ids : iterable of distinct strings or integers, optional
+            The ids, by position or by name. Beside ``ids``, a ``Pipeline``'s ``y`` is ignored. By
+            default the texts are numbered from 0.
         progress : bool
         """
         weights, analyzer = self._weights(), IndexAnalyzer.of(self._settings(), texts)
-        collection = _adding(Collection(), analyzer, texts, ids, progress)
+        collection = _adding(Collection(), analyzer, texts, y, ids, progress)
         collection.weigh(analyzer.of_queries, weights)
         return self._set_fit(analyzer, collection)
 
-    def partial_fit(self, texts: Iterable[Any], ids: Any = None, *, progress: bool = False) -> Self:
+    def partial_fit(
+        self, texts: Iterable[Any], y: Any = None, *, ids: Any = None, progress: bool = False
+    ) -> Self:
         """Add texts, as `fit` takes them. Results equal those of one fit on all.
 
         Without ``ids`` the numbering goes on, and never gives the number of a removed document.
@@ -68,7 +73,7 @@ class _Index(TakesTexts, Saveable, BaseEstimator):
             analyzer, collection = self._fitted_analyzer(), self._collection
         else:
             analyzer, collection = IndexAnalyzer.of(self._settings(), texts), Collection()
-        return self._set_fit(analyzer, _adding(collection, analyzer, texts, ids, progress))
+        return self._set_fit(analyzer, _adding(collection, analyzer, texts, y, ids, progress))
 
     def remove(self, ids: Iterable[Any]) -> Self:
         """Remove documents. Results equal those of one fit on the rest.
@@ -189,8 +194,9 @@ class _Index(TakesTexts, Saveable, BaseEstimator):
 
 
 def _adding(
-    collection: Collection, analyzer: IndexAnalyzer, texts: Any, ids: Any, progress: bool
+    collection: Collection, analyzer: IndexAnalyzer, texts: Any, y: Any, ids: Any, progress: bool
 ) -> Collection:
+    ids = y if ids is None else ids
     if isinstance(texts, Mapping):
         if ids is not None:
             raise ValueError("texts is a mapping, whose keys are the ids. Pass no ids with it.")

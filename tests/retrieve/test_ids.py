@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import Stemmer
+from sklearn.pipeline import Pipeline
 
 import fastnlpml
 from fastnlpml import metrics
@@ -179,3 +180,9 @@ def test_a_stop_word_of_two_characters_is_no_bigram():
 def test_stop_words_match_in_any_case(tmp_path):
     BM25(stop_words=["The"]).fit(["The bus"]).save(path := tmp_path / "index")
     assert [list(hits) for hits in fastnlpml.load(path).ranked(["the", "bus"])] == [[], [0]]
+
+
+@both
+def test_a_pipeline_passes_ids_on(kind):
+    for given in ({"y": NAMES}, {"index__ids": NAMES}, {"y": [0, 1, 0, 1], "index__ids": NAMES}):
+        assert Pipeline([("index", kind())]).fit(FEW, **given)[-1].ids_.tolist() == NAMES
