@@ -13,12 +13,20 @@ from numba.extending import intrinsic
 from fastnlpml._compile.machine import element_address
 from fastnlpml._compile.vector import Vector
 
+_WORD = ir.IntType(64)
+
 
 def _addresses(context: Any, builder: Any, signature: Any, args: Any, lanes: int) -> list:
     array, indices = signature.args[:2]
     first = element_address(context, builder, indices, args[1], args[2], lanes)
-    places = [builder.load(builder.gep(first, [cgutils.int32_t(lane)])) for lane in range(lanes)]
-    wide = [builder.zext(place, cgutils.intp_t) for place in places]
+    if indices.dtype.bitwidth == 32 and lanes % 2 == 0:  # Loads are scarce: one serves two lanes.
+        words = builder.bitcast(first, _WORD.as_pointer())
+        pairs = [builder.load(builder.gep(words, [_WORD(at)]), align=4) for at in range(lanes // 2)]
+        halves = (builder.and_, _WORD(2**32 - 1)), (builder.lshr, _WORD(32))
+        wide = [take(pair, operand) for pair in pairs for take, operand in halves]
+    else:
+        places = [builder.load(builder.gep(first, [_WORD(lane)])) for lane in range(lanes)]
+        wide = [builder.zext(place, cgutils.intp_t) for place in places]
     return [element_address(context, builder, array, args[0], place, 1) for place in wide]
 
 

@@ -110,17 +110,6 @@ def _clipped(weights: Any, applied: Any, total: float) -> Any:
 
 
 @inline
-def _move(
-    rows: LaneRows[np.float32], row: int, moves: NDArray, state: SGDState, lanes: Constant
-) -> None:
-    table, scale_sum = state.weights, state.scalars[SCALE_SUM]
-    factors = vector.load(moves, 0, lanes) / state.scalars[SCALE]
-    for _ in range(2 if scale_sum else 1):  # the sums make up for the step in earlier iterates
-        add_row(rows, row, factors, table, lanes)
-        table, factors = state.sums, factors * -scale_sum
-
-
-@inline
 def _apply_l1(rows: LaneRows[np.float32], row: int, state: SGDState, lanes: Constant) -> None:
     weights, sums, applied, _, _, scalars = state
     scale, scale_sum, total = scalars[SCALE], scalars[SCALE_SUM], scalars[L1_TOTAL]
@@ -181,6 +170,73 @@ def _squared_length(rows: LaneRows[np.float32], row: int) -> float:
     return total
 
 
+@inline
+def _sweep(
+    rows: LaneRows[np.float32],
+    order: NDArray,
+    targets: Targets,
+    rule: StepRule,
+    state: SGDState,
+    losses: NDArray,
+    moves: NDArray,
+    lanes: Constant,
+) -> int:
+    values, members, sample_weight, class_weights = targets
+    weights, sums, _, bias, bias_sums, scalars = state
+    last = len(order) - 1
+    for turn in range(len(order)):
+        row, coming, later = order[turn], order[min(turn + 2, last)], order[min(turn + 8, last)]
+        prefetch(rows.starts, later)
+        prefetch(rows.stops, later)
+        prefetch(sample_weight, later)
+        prefetch(members, later)
+        prefetch(values, later)
+        # All that does not depend on the product comes first, so that no step waits for it.
+        rate, before = _rate(rule, scalars[STEP]), scalars[SCALE]
+        length = _squared_length(rows, row) if rule.schedule >= PA1 else 0.0
+        scale = before * max(1 - rate * rule.l2, 0.0)
+        is_erasing, is_averaging = scale < SMALLEST_SCALE, 0 < rule.average <= scalars[STEP]
+        if is_erasing and before < 1:
+            return turn
+        inverse, is_moving = 1.0 if is_erasing else 1 / scale, False
+        vector.store(moves, 0, row_times(rows, row, coming, weights, lanes))
+        for lane in range(len(losses) if lanes > 1 else 1):
+            side = (members[0, np.uint64(row)] >> lane) & 1
+            target = values[row] if len(values) else 2.0 * side - 1.0
+            score = moves[lane] * before + bias[lane]
+            value, slope = loss_and_slope(rule.loss, rule.threshold, target, score)
+            size, weight = rate, sample_weight[np.uint64(row)] * class_weights[side, lane]
+            if rule.schedule == PA1:
+                size = min(rate, value / length) if length else 0.0
+            elif rule.schedule == PA2:
+                size = value / (length + 0.5 / rate)
+            move = -size * weight * min(max(slope, -MAX_SLOPE), MAX_SLOPE)
+            is_moving |= move != 0
+            losses[lane] += weight * value
+            bias[lane] += move * rule.bias_rate
+            bias_sums[lane] += bias[lane] if is_averaging else 0.0
+            moves[lane] = move * inverse
+        factors = vector.load(moves, 0, lanes)
+        if is_erasing:  # This one step all but erases the weights.
+            for at in range(len(weights)):
+                if scalars[SCALE_SUM]:
+                    sums[at] += scalars[SCALE_SUM] * weights[at]
+                weights[at] *= scale
+            scalars[DECAY] *= scale
+            scale, scalars[SCALE_SUM] = 1.0, 0.0
+        scalars[SCALE] = scale
+        if is_moving:
+            add_row(rows, row, factors, weights, lanes)
+            if scalars[SCALE_SUM]:  # the sums make up for the step in earlier iterates
+                add_row(rows, row, factors * -scalars[SCALE_SUM], sums, lanes)
+        if rule.l1:
+            scalars[L1_TOTAL] += rate * rule.l1
+            _apply_l1(rows, row, state, lanes)
+        scalars[SCALE_SUM] += scale if is_averaging else 0.0
+        scalars[STEP] += 1
+    return len(order)
+
+
 @kernel
 def sweep(
     rows: LaneRows[np.float32],
@@ -194,64 +250,10 @@ def sweep(
 
     Returns how many rows it took: it stops early when the scale needs `flush`.
     """
-    values, members, sample_weight, class_weights = targets
-    weights, sums, _, bias, bias_sums, scalars = state
-    is_wide, last = len(losses) > 1, len(order) - 1
     moves = np.zeros(LANES)  # first the products, then the moves
-    for turn in range(len(order)):
-        row, coming, later = order[turn], order[min(turn + 3, last)], order[min(turn + 8, last)]
-        prefetch(rows.starts, later)
-        prefetch(rows.stops, later)
-        prefetch(sample_weight, later)
-        prefetch(members, later)
-        prefetch(values, later)
-        if is_wide:
-            vector.store(moves, 0, row_times(rows, row, coming, weights, LANES))
-        else:
-            vector.store(moves, 0, row_times(rows, row, coming, weights, 1))
-        rate = _rate(rule, scalars[STEP])
-        length = _squared_length(rows, row) if rule.schedule >= PA1 else 0.0
-        shrink = max(1 - rate * rule.l2, 0.0)
-        scale, is_moving = scalars[SCALE] * shrink, False
-        if scale < SMALLEST_SCALE and scalars[SCALE] < 1:
-            return turn
-        is_averaging = 0 < rule.average <= scalars[STEP]
-        for lane in range(len(losses)):
-            side = (members[0, row] >> lane) & 1
-            target = values[row] if len(values) else 2.0 * side - 1.0
-            score = moves[lane] * scalars[SCALE] + bias[lane]
-            value, slope = loss_and_slope(rule.loss, rule.threshold, target, score)
-            size, weight = rate, sample_weight[row] * class_weights[side, lane]
-            if rule.schedule == PA1:
-                size = min(rate, value / length) if length else 0.0
-            elif rule.schedule == PA2:
-                size = value / (length + 0.5 / rate)
-            moves[lane] = -size * min(max(slope, -MAX_SLOPE), MAX_SLOPE) * weight
-            is_moving |= moves[lane] != 0
-            losses[lane] += weight * value
-            bias[lane] += moves[lane] * rule.bias_rate
-            bias_sums[lane] += bias[lane] if is_averaging else 0.0
-        if scale < SMALLEST_SCALE:  # This one step all but erases the weights.
-            for at in range(len(weights)):
-                if scalars[SCALE_SUM]:
-                    sums[at] += scalars[SCALE_SUM] * weights[at]
-                weights[at] *= scale
-            scalars[DECAY] *= scale
-            scale, scalars[SCALE_SUM] = 1.0, 0.0
-        scalars[SCALE] = scale
-        if is_moving and is_wide:
-            _move(rows, row, moves, state, LANES)
-        elif is_moving:
-            _move(rows, row, moves, state, 1)
-        if rule.l1:
-            scalars[L1_TOTAL] += rate * rule.l1
-            if is_wide:
-                _apply_l1(rows, row, state, LANES)
-            else:
-                _apply_l1(rows, row, state, 1)
-        scalars[SCALE_SUM] += scale if is_averaging else 0.0
-        scalars[STEP] += 1
-    return len(order)
+    if len(losses) > 1:
+        return _sweep(rows, order, targets, rule, state, losses, moves, LANES)
+    return _sweep(rows, order, targets, rule, state, losses, moves, 1)
 
 
 @kernel(reorder=True)
@@ -262,3 +264,22 @@ def decay_weights(weights: In[Float], factor: float, out: Out[Float]) -> float:
         out[at] = factor * weights[at]
         total += np.float64(weights[at]) ** 2
     return total
+
+
+@kernel
+def number_columns(
+    indices: In[np.uint32], places: Out[np.uint32], numbers: Out[np.uint32], columns: Out[np.uint32]
+) -> int:
+    """List the distinct indices by first use, so that columns[numbers] = indices. Gives how many.
+
+    `places` has room for each column's first entry, and need not be cleared.
+    """
+    for entry in range(len(indices) - 1, -1, -1):
+        prefetch(places, indices[np.uint64(max(entry - 64, 0))])
+        places[indices[np.uint64(entry)]] = entry
+    n = np.uint64(0)
+    for entry in range(np.uint64(len(indices))):
+        column = indices[entry]
+        first, numbers[entry], columns[n] = places[column], n, column
+        numbers[entry], n = numbers[first], n + np.uint64(first == entry)
+    return np.int64(n)

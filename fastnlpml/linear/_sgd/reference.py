@@ -108,3 +108,9 @@ def sweep(
 def decay_weights(weights: NDArray, factor: float, out: NDArray) -> float:
     out[:] = np.float64(factor) * weights
     return np.square(weights, dtype=np.float64).sum()
+
+
+def number_columns(indices: NDArray, places: NDArray, numbers: NDArray, columns: NDArray) -> int:
+    distinct = list(dict.fromkeys(indices.tolist()))
+    columns[: len(distinct)], numbers[:] = distinct, list(map(distinct.index, indices))
+    return len(distinct)

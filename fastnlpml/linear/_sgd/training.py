@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,12 @@ from fastnlpml._arrays import (
     Matrix,
     Rows,
     aligned_zeros,
-    frozen,
     offsets_from,
     values_of,
 )
 from fastnlpml._threads import map_blocks, map_ranges, ranges_by_size
 from fastnlpml.linear._sgd import kernels
-from fastnlpml.linear._sgd.kernels import SGDState, StepRule, Targets, decay_weights
+from fastnlpml.linear._sgd.kernels import SGDState, StepRule, Targets
 from fastnlpml.linear._solvers.kernels.lanes import LANES, LaneRows
 from fastnlpml.linear._solvers.lanes import Folding, lane_groups, lane_rows, lanes_for
 
@@ -44,36 +43,45 @@ class Checkpoint(NamedTuple):
 class _Group:
     """Up to `LANES` scores, with weights of their own that one thread at a time writes."""
 
-    def __init__(self, scores: slice, n_features: int, targets: Targets, rule: StepRule) -> None:
-        self.scores, self._n_features = scores, n_features
-        self._width = scores.stop - scores.start
+    def __init__(
+        self,
+        scores: slice,
+        n_features: int,
+        targets: Targets,
+        rule: StepRule,
+        start: Checkpoint,
+        columns: NDArray | slice,
+    ) -> None:
+        self._n_features, self._width = n_features, scores.stop - scores.start
         self._lanes = lanes_for(self._width)
         self._targets = targets._replace(
             members=targets.members[scores.start // LANES, None],
             class_weights=np.ascontiguousarray(targets.class_weights[:, scores]),
         )
         size = -(-n_features * self._lanes // LANES) * LANES
+        if start.last is not None and self._lanes == 1:  # in one pass, with none to clear them
+            given = start.last.weights[columns, scores.start]
+            weights = np.concatenate([given, np.zeros(size - n_features)])
+        else:
+            weights = aligned_zeros(size)
         self.state = SGDState(
-            weights=aligned_zeros(size),
-            sums=aligned_zeros(size if rule.average else 0),
-            l1_applied=aligned_zeros(size if rule.l1 else 0),
+            weights=weights,
+            sums=aligned_zeros(size) if rule.average else np.empty(0),
+            l1_applied=aligned_zeros(size) if rule.l1 else np.empty(0),
             bias=np.zeros(self._width),
             bias_sums=np.zeros(self._width),
-            scalars=np.array([1.0, 1.0, 0.0, 0.0, 1.0]),
+            scalars=np.array([start.step, 1.0, 0.0, 0.0, 1.0]),
         )
         self.losses, self._norms = np.zeros(self._width), np.zeros((2, LANES))
-
-    def resume(self, start: Checkpoint, columns: NDArray | slice, rule: StepRule) -> Self:
-        self.state.scalars[kernels.STEP] = start.step
         if start.last is not None:
             last = self.view(averaged=False)
-            last.weights[:] = start.last.weights[columns, self.scores]
-            last.bias[:] = start.last.bias[self.scores]
+            last.bias[:] = start.last.bias[scores]
+            if self._lanes > 1:
+                last.weights[:] = start.last.weights[columns, scores]
         if (count := _n_averaged(rule, start.step)) and (mean := start.mean or start.last):
             sums = self.view(averaged=True)
-            sums.weights[:] = np.float64(count) * mean.weights[columns, self.scores]
-            sums.bias[:] = count * mean.bias[self.scores]
-        return self
+            sums.weights[:] = np.float64(count) * mean.weights[columns, scores]
+            sums.bias[:] = count * mean.bias[scores]
 
     def view(self, averaged: bool) -> Model:
         """The last iterate, or the sum of the iterates, as of the last flush."""
@@ -97,11 +105,20 @@ def _n_averaged(rule: StepRule, step: float) -> float:
     return max(step - rule.average, 0.0) if rule.average else 0.0
 
 
+def check_objectives(objectives: Any) -> None:
+    if not np.isfinite(objectives).all():
+        raise ValueError(
+            "Floating-point under-/overflow occurred: the steps are too long for this data. "
+            "Scale X and y, as with StandardScaler, or lower eta0. Huge values in "
+            "sample_weight, coef_init or intercept_init do the same."
+        )
+
+
 class Descent:
     """A run in progress on a matrix, or on a sparse one's `rows`. `rule` may change between epochs.
 
-    It holds only the weights of the columns that X uses, which in a batch of hashed features are
-    few. In such a batch, L2 multiplies all the others by one number.
+    From zero weights, it holds only those of the columns that X uses. For a batch's one epoch, to
+    number the columns would cost more than it saves.
     """
 
     def __init__(
@@ -117,12 +134,10 @@ class Descent:
         self._shape = n_features, width = X.shape[1], targets.class_weights.shape[1]
         self._dtype = np.float64 if rule.average else values_of(X).dtype
         self._columns: Any = slice(None)
-        self._unused = start.last if is_batch and not (rule.l1 or rule.average) else None
-        # For one epoch of one score, to pick the columns costs more than to pass over them all.
-        if not isinstance(X, Rows) or (is_batch and width == 1 and 32 * len(X.data) > n_features):
-            self._rows, self._unused = lane_rows(X, np.float32), None
+        if is_batch or not isinstance(X, Rows):
+            self._rows = lane_rows(X, np.float32)
         else:
-            least = int(start.last is None or self._unused is not None)  # 0 keeps every column
+            least = int(start.last is None)  # 0 keeps every column
             folding = Folding(X, slice(None) if rows is None else rows, least)
             self._rows, self._columns = LaneRows(*folding.rows[:4]), folding.kept
             n_features = len(folding.kept)
@@ -134,10 +149,14 @@ class Descent:
         self._work = np.diff(self._rows.stops, prepend=0) + _WORK_PER_ROW
         self._is_small = self._work.sum() + n_features < ENTRIES_PER_BLOCK
         self._groups = self._map(
-            lambda own: _Group(own, n_features, targets, rule).resume(start, self._columns, rule),
+            lambda own: _Group(own, n_features, targets, rule, start, self._columns),
             lane_groups(width),
         )
-        self._decayed: NDArray | None = None
+
+    @property
+    def decay(self) -> float:
+        """What L2 has multiplied the weights by."""
+        return float(self._groups[0].state.scalars[kernels.DECAY])
 
     def epoch(self, order: NDArray) -> NDArray:
         """Visit rows. Returns each score's mean loss, with its final penalty and then without."""
@@ -153,33 +172,18 @@ class Descent:
         with np.errstate(invalid="ignore", over="ignore"):
             losses = np.concatenate([group.losses for group in self._groups]) / len(order)
             objectives = losses + np.hstack([group.penalties(self.rule) for group in self._groups])
-            if self._unused is not None:  # a batch's objectives are only ever summed
-                objectives[0] += 0.5 * self.rule.l2 * self._decay_unused(self._unused.weights)
-        if not np.isfinite(objectives).all():
-            raise ValueError(
-                "Floating-point under-/overflow occurred: the steps are too long for this data. "
-                "Scale X and y, as with StandardScaler, or lower eta0. Huge values in "
-                "sample_weight, coef_init or intercept_init do the same."
-            )
+        check_objectives(objectives)
         return np.array([objectives, losses])
+
+    def last(self) -> Model:
+        return self._model(False, 1.0)
 
     def checkpoint(self) -> Checkpoint:
         count = _n_averaged(self.rule, self._step)
-        return Checkpoint(
-            self._model(False, 1.0), self._model(True, count) if count else None, self._step
-        )
+        return Checkpoint(self.last(), self._model(True, count) if count else None, self._step)
 
     def _learn(self, order: NDArray, is_last: bool) -> None:
         self._map(lambda group: group.learn(self._rows, order, self.rule, is_last), self._groups)
-
-    def _decay_unused(self, start: NDArray) -> float:
-        """Bring the weights of unused columns up to date, and give their sum of squares."""
-        decay = self._groups[0].state.scalars[kernels.DECAY]
-        self._decayed, size = np.empty(self._shape, self._dtype), 4 * ENTRIES_PER_BLOCK
-        old, new = frozen(start, self._dtype).ravel(), self._decayed.ravel()
-        sums = map_ranges(lambda a, b: decay_weights(old[a:b], decay, new[a:b]), len(old), size)
-        used = old.reshape(self._shape).take(self._columns, axis=0).ravel()
-        return decay**2 * max(sum(sums) - decay_weights(used, 1.0, used), 0)
 
     def _model(self, averaged: bool, count: float) -> Model:
         tables, biases = zip(*(group.view(averaged) for group in self._groups), strict=True)
@@ -187,7 +191,7 @@ class Descent:
         if isinstance(self._columns, slice):
             is_whole = len(bias) == 1 and not averaged
             return Model(tables[0] if is_whole else np.hstack(tables) / count, bias)
-        weights = np.zeros(self._shape, self._dtype) if self._decayed is None else self._decayed
+        weights = np.zeros(self._shape, self._dtype)
 
         def fill(first: int, last: int) -> None:
             held = np.hstack([table[first:last] for table in tables])

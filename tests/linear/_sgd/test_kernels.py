@@ -81,3 +81,12 @@ def test_slopes_are_finite_differences(name):
 def test_decay_weights(dtype):
     weights = DENSE.ravel().astype(dtype)
     assert_equivalent(kernels.decay_weights, weights, 0.3, np.zeros_like(weights))
+
+
+@pytest.mark.parametrize("size", [0, 1, 300])
+def test_number_columns(size):
+    indices, places = (RNG.integers(90, size=n, dtype=np.uint32) for n in (size, 90))
+    arguments = indices, places, *np.zeros((2, size), np.uint32)
+    assert_equivalent(
+        kernels.number_columns, *arguments, view=lambda n, *given: (given[2], given[3][:n])
+    )

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -251,3 +254,53 @@ def test_columns_that_a_batch_lacks_move_as_if_it_were_dense(n_classes, options)
         else:
             np.testing.assert_allclose(model.coef_, dense.coef_, atol=1e-12)
             np.testing.assert_allclose(model.loss_curve_, dense.loss_curve_)
+
+
+def hashed_batches(n_classes, dtype=np.float64):
+    rng = np.random.default_rng(0)
+    for density in (0.05, 0.02, 0, 0.05, 0.5, 0.02, 0.02):
+        X = sparse.random_array((9, 60), density=density, format="csr", dtype=dtype, rng=rng)
+        yield X, rng.choice(n_classes, 9), np.arange(n_classes)
+
+
+@pytest.mark.parametrize("n_classes", [2, 11])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "options", [{}, {"penalty": None}, {"learning_rate": "constant", "alpha": 6, "eta0": 0.1}]
+)
+def test_batches_give_the_same_model_if_nobody_reads_it_between_them(n_classes, dtype, options):
+    options = {"alpha": 0.01, "fit_intercept": False} | options
+    model, dense = SGDClassifier("log_loss", **options), SGDClassifier("log_loss", **options)
+    for X, y, classes in hashed_batches(n_classes, dtype):
+        model.partial_fit(X, y, classes)
+        dense.partial_fit(X.toarray(), y, classes)
+    assert "coef_" not in vars(model)
+    error = 100 * np.finfo(dtype).eps
+    np.testing.assert_allclose(model.loss_curve_, dense.loss_curve_, rtol=error)
+    np.testing.assert_allclose(model.coef_, dense.coef_, atol=error)
+    assert model.coef_.dtype == dtype
+
+
+@pytest.mark.parametrize(
+    "twin", [copy.copy, copy.deepcopy, lambda m: pickle.loads(pickle.dumps(m))]
+)
+@pytest.mark.parametrize("kind", [SGDClassifier, SGDRegressor])
+def test_later_and_failed_batches_change_no_copy(kind, twin):
+    X, y, classes = next(hashed_batches(2))
+    batch = (X, y, classes) if kind is SGDClassifier else (X, y)
+    model, expected = (kind().partial_fit(*batch).partial_fit(*batch) for _ in range(2))
+    with pytest.raises(ValueError, match="overflow"):
+        model.partial_fit(X * 1e300, y)
+    kept = twin(model)
+    for _ in range(3):
+        model.partial_fit(*batch)
+    np.testing.assert_array_equal(kept.coef_, expected.coef_)
+    assert not np.array_equal(model.coef_, expected.coef_)
+
+
+def test_a_batch_starts_from_weights_that_were_assigned_after_the_last():
+    X, y, classes = next(hashed_batches(2))
+    model = SGDClassifier(penalty=None).partial_fit(X, y, classes).partial_fit(X, y)
+    model.coef_ = given = np.full((1, 60), 7.0)
+    model.partial_fit(X, y).partial_fit(X, y)
+    assert set(np.delete(model.coef_, X.indices)) == set(given[0]) == {7}
