@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastnlpml._arrays import offsets_from, offsets_of, take_rows, with_room
-from fastnlpml._threads import map_blocks, map_ranges
+from fastnlpml._arrays import offsets_of, take_rows, with_room
+from fastnlpml._threads import map_blocks, thread_count
 from fastnlpml._tokens.codes import MAX_TERMS, PADDING
-from fastnlpml._tokens.kernels.order import break_ties
+from fastnlpml._tokens.kernels.order import break_ties, order_keys
 from fastnlpml._tokens.kernels.strings import add_strings, find_strings, index_strings
 
 SPARE_BYTES, SPARE_CHARACTERS = bytes(PADDING), "\0" * PADDING
-_SORTED_AT_ONCE, _MOST_BUCKETS = 1 << 14, 256
+_SORTED_AT_ONCE, _MOST_AT_ONCE, _TOP = 1 << 14, 1 << 19, 2**64 - 1
 _SLOTS_PER_STRING = 2.5  # a sparse table keeps probes short and their branch predictable
 
 
@@ -64,37 +64,20 @@ class Strings(NamedTuple):
 
     def argsort(self) -> np.ndarray:
         """The order of the strings by code point."""
-        if self.size <= _SORTED_AT_ONCE:
-            return self._sorted(np.arange(self.size), self._keys(0, self.size))
-        # A sample sort: deal the strings into buckets by their keys, and sort each on the pool.
-        keys = np.concatenate(map_ranges(self._keys, self.size, _SORTED_AT_ONCE))
-        n_buckets = min(1 + self.size // _SORTED_AT_ONCE, _MOST_BUCKETS)
-        bounds = np.sort(keys[:: self.size // (32 * n_buckets)][: 32 * n_buckets])[32::32]
+        # A sample sort. A key is the first bytes of a string, with its index in the low bits.
+        n_bits = self.size.bit_length()
+        keys = order_keys(*self, n_bits)
+        n_buckets = min(1 + self.size // _SORTED_AT_ONCE, thread_count())
+        n_buckets *= min(1 + self.size // (n_buckets * _MOST_AT_ONCE), 16)  # for Ctrl-C
+        sample = np.sort(keys[:: 1 + self.size // (256 * n_buckets)]) >> n_bits << n_bits
+        bounds = [0, *(sample[n * len(sample) // n_buckets] for n in range(1, n_buckets)), _TOP]
 
-        def deal(first: int, last: int) -> tuple[np.ndarray, list[int]]:
-            buckets = np.searchsorted(bounds, keys[first:last]).astype(np.uint8)
-            cuts = offsets_from(np.bincount(buckets, minlength=n_buckets))
-            return first + np.argsort(buckets, kind="stable"), cuts.tolist()
+        def sort(limits: tuple[int, int]) -> np.ndarray:
+            own = keys.compress((limits[0] <= keys) & (keys < limits[1]))
+            own.sort()
+            return break_ties(own, n_bits, *self)
 
-        def sort(at: int) -> np.ndarray:
-            rows = np.concatenate([hand[cuts[at] : cuts[at + 1]] for hand, cuts in hands])
-            return self._sorted(rows, keys.take(rows))
-
-        hands = map_ranges(deal, self.size, max(_SORTED_AT_ONCE, self.size // 48 + 1))
-        return np.concatenate(map_blocks(sort, range(n_buckets)))
-
-    def _keys(self, first: int, last: int) -> np.ndarray:
-        """The first eight bytes of some strings, as numbers in the same order."""
-        words = np.ndarray(len(self.data) - 7, ">u8", self.data, strides=(1,))
-        offsets = self.offsets[first : last + 1]
-        beyond = (8 * (8 - np.minimum(np.diff(offsets), 8))).astype(np.uint64)
-        return words[offsets[:-1]].astype(np.uint64) >> beyond << beyond
-
-    def _sorted(self, rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        order = np.argsort(keys)
-        rows = rows.take(order)
-        break_ties(rows, keys.take(order), self.data, self.offsets)
-        return rows
+        return np.concatenate(map_blocks(sort, pairwise(bounds)))
 
 
 class Spans(NamedTuple):

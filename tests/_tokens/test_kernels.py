@@ -125,11 +125,10 @@ def test_add_strings(new):
     assert_equivalent(strings.add_strings, *empty, 0, 7, block.data, block.spans(), view=table)
 
 
-@given(words)
-def test_break_ties(some):
-    some = list(dict.fromkeys(some))
-    keys = (np.arange(len(some)) // 9).astype(np.uint64)
-    assert_equivalent(order.break_ties, np.arange(len(some)), keys, *Strings.of(some))
+@given(words, st.sampled_from([6, 17, 31]))
+def test_order_keys_and_break_ties(some, n_bits):
+    keys, _ = assert_equivalent(order.order_keys, *Strings.of(some), n_bits)
+    assert_equivalent(order.break_ties, np.sort(keys), n_bits, *Strings.of(some))
     assert [some[at] for at in Strings.of(some).argsort()] == sorted(some)
 
 

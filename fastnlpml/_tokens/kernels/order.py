@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from fastnlpml._compile import In, Out, inline, kernel, load_word, trailing_zeros
+from fastnlpml._compile import In, inline, kernel, load_word, prefetch, trailing_zeros
 from fastnlpml._tokens.codes import MISSING
+
+_AHEAD = 8
+_FIRST_BYTES = np.array([2**64 - 256 ** (8 - n) for n in range(9)], np.uint64)
 
 
 @inline
@@ -22,14 +25,32 @@ def _precedes(data: np.ndarray, offsets: np.ndarray, left: int, right: int) -> b
 
 
 @kernel
+def order_keys(data: In[np.uint8], offsets: In[np.int64], n_bits: int) -> np.ndarray:
+    """Each string's first eight bytes as a big-endian number, with its index in the last bits."""
+    keys, shift = np.empty(len(offsets) - 1, np.uint64), np.uint64(n_bits)
+    for index in range(len(keys)):
+        start, key = offsets[index], np.uint64(0)
+        for step in range(8):
+            key = key << np.uint64(8) | np.uint64(data[np.uintp(start + step)])
+        key &= _FIRST_BYTES[np.uintp(min(offsets[index + 1] - start, 8))]
+        keys[index] = key >> shift << shift | np.uint64(index)
+    return keys
+
+
+@kernel
 def break_ties(
-    order: Out[np.int64], keys: In[np.uint64], data: In[np.uint8], offsets: In[np.int64]
-) -> None:
-    """Merge-sort each run of ``order`` whose ``keys`` are equal by the whole strings."""
-    merged, first = np.empty(len(order), np.int64), 0
+    keys: In[np.uint64], n_bits: int, data: In[np.uint8], offsets: In[np.int64]
+) -> np.ndarray:
+    """The indices in sorted keys. Each run whose other bits are equal is merge-sorted by string."""
+    order, merged, first = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64), 0
+    index_bits = np.uint64((1 << n_bits) - 1)
+    for at in range(len(keys)):
+        order[at] = keys[at] & index_bits
     while first < len(order):
         last = first + 1
-        while last < len(order) and keys[last] == keys[first]:
+        while last < len(order) and keys[last] ^ keys[first] <= index_bits:
+            prefetch(offsets, order[min(last + 2 * _AHEAD, len(order) - 1)])
+            prefetch(data, offsets[order[min(last + _AHEAD, len(order) - 1)]])
             last += 1
         width = 1
         while width < last - first:
@@ -47,6 +68,7 @@ def break_ties(
                     order[to] = merged[to]
             width *= 2
         first = last
+    return order
 
 
 @kernel
