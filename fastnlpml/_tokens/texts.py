@@ -99,8 +99,11 @@ def text_blocks(
         done, n_read = done + len(batch), n_read + length
         if isinstance(texts, Sized):
             size = _block_size(n_read * len(texts) // done)
+        # This thread has just read the strings' headers, so it is the quickest to ask.
+        is_ascii = bytes(map(str.isascii, batch)) if length > _WORTH_ASKING * len(batch) else b""
         for start, stop in ranges_by_size(offsets, size * 3 // 2):
-            yield partial(_encode, batch[start:stop], offsets[start : stop + 1])
+            own = slice(start, stop)
+            yield partial(_encode, batch[own], offsets[start : stop + 1], is_ascii[own])
         n_wanted = min(MOST_TEXTS, 4 * n_wanted, 1 + len(batch) * size // (length + 1))
 
 
@@ -121,11 +124,10 @@ def _as_text(name: str, index: int, text: Any, decode: Callable[[bytes], str]) -
     return text
 
 
-def _encode(texts: tuple[str, ...], offsets: np.ndarray) -> Strings:
+def _encode(texts: tuple[str, ...], offsets: np.ndarray, is_ascii: bytes) -> Strings:
     # Whatever becomes of the user's list, this tuple keeps each measured text alive.
-    if (length := int(offsets[-1] - offsets[0])) > _MOST_WIDENED:
+    if offsets[-1] - offsets[0] > _MOST_WIDENED:
         return Strings.of(texts)
-    is_ascii = bytes(map(str.isascii, texts)) if length > _WORTH_ASKING * len(texts) else b""
     return Strings(*encode_texts(id(texts), offsets, np.frombuffer(is_ascii, np.uint8)))
 
 
