@@ -88,8 +88,8 @@ def cross_validate(
         An int means shuffled folds with a fixed seed, stratified where y is a class per item.
         "loo" leaves out one item, or one group. For multinomial, Bernoulli or complement naive
         Bayes on a matrix, it subtracts each item's counts and does not refit, unless ``alpha`` is
-        0 or ``norm`` is set. With an int or "loo" and no ``groups``, equal texts share a fold,
-        unless the distinct texts are too few for that.
+        0 or ``norm`` is set. With an int or "loo" and no ``groups``, texts that are equal but for
+        case and spacing share a fold, unless the distinct texts are too few for that.
     metric : str, Metric or a list of them
         For a tagger, "accuracy" is that of its tokens. "log_loss" and "roc_auc" get probabilities.
     groups : sequence, optional

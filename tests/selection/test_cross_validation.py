@@ -23,7 +23,7 @@ from tests.equivalence import on_each_thread_count
 from tests.samples import zipf_texts
 
 TEXTS, LABELS = zipf_texts(150, 12)
-TEXTS = [text + " " * at for at, text in enumerate(TEXTS)]  # so that no two are equal
+TEXTS = [text + "." * at for at, text in enumerate(TEXTS)]  # so that no two are equal
 COUNTS = CountVectorizer().fit_transform(TEXTS)
 FOLDS = peer.StratifiedKFold(3, shuffle=True, random_state=0)
 
@@ -77,7 +77,7 @@ def test_the_same_scores_and_predictions_as_scikit_learn(estimator):
 )
 def test_any_container_of_texts(hold):
     labels = pd.Series(LABELS, range(150, 0, -1))
-    texts = [text.strip().lower() for text in TEXTS]  # some of which are equal
+    texts = [text.rstrip(".").lower() for text in TEXTS]  # some of which are equal
     results = [
         cross_validate(TextClassifier(CountVectorizer()), X, labels, cv=3)
         for X in (texts, hold(texts))
@@ -353,7 +353,8 @@ def test_a_fold_may_lack_one_of_several_labels():
     np.testing.assert_allclose(found.predictions, right)
 
 
-def test_texts_that_differ_in_composition_alone_are_copies():
+def test_texts_that_differ_in_composition_case_or_spacing_are_copies():
+    assert number_texts(["Чай  да", "чай", "ЧАЙ да\r\n", "\ud800"]).tolist() == [0, 1, 0, 2]
     assert number_texts(["caf\xe9", "tea", "cafe\u0301"]).tolist() == [0, 1, 0]
 
 

@@ -17,7 +17,7 @@ from tests.equivalence import on_each_thread_count
 from tests.samples import zipf_texts
 
 TEXTS, LABELS = zipf_texts(240, 12)
-TEXTS = [text + " " * at for at, text in enumerate(TEXTS)]  # so that no two are equal
+TEXTS = [text + "." * at for at, text in enumerate(TEXTS)]  # so that no two are equal
 BAYES = TextClassifier(CountVectorizer(), MultinomialNB())
 RNG = np.random.default_rng(0)
 POINTS, COINS = RNG.normal(size=(400, 3)), np.arange(400) % 2

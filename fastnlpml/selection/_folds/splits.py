@@ -72,11 +72,17 @@ def number_texts(X: Any) -> np.ndarray | None:
         texts = list(X)
         if not all(isinstance(text, str | bytes) for text in texts):
             return None
-        texts = [normalize("NFC", text) if isinstance(text, str) else text for text in texts]
+        texts = list(map(_without_case_and_spacing, texts))
     else:
         return None
     distinct, numbers = number_distinct(texts)
     return numbers if len(distinct) < len(texts) else None
+
+
+def _without_case_and_spacing(text: str | bytes) -> bytes:
+    text = text.lower()
+    data = normalize("NFC", text).encode(errors="surrogatepass") if isinstance(text, str) else text
+    return data.translate(None, b" \t\r\n")
 
 
 def deal_copies(cv: Any, texts: np.ndarray, strata: np.ndarray | None) -> list[Fold]:
