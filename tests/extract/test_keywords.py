@@ -63,6 +63,7 @@ def test_options_and_other_scripts():
     assert phrases("The Hague", stop_words=None) == {"the hague"}
     assert phrases("Café noir. Cafe\u0301 noir.") == {"café noir"}
     assert phrases("किताब पढ़ो। पानी") == {"किताब पढ़ो", "पानी"}
+    assert phrases("北京市。食べ物。cd 机") == {"北京市", "食べ物", "cd 机"}
     assert phrases(["自然", "语言", "，", "的", "猫"], stop_words=["的"]) == {"自然 语言", "猫"}
 
 

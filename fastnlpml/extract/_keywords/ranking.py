@@ -17,6 +17,7 @@ from fastnlpml._threads import (
     ranges_by_size,
 )
 from fastnlpml._tokens import (
+    HAN,
     Analyzer,
     Strings,
     TokenIds,
@@ -39,6 +40,8 @@ MAX_WORDS = 10
 MAX_TEXT_TOKENS = 10_000_000  # the longest novels have a fifth of that
 _TOKENS_PER_BLOCK = 1 << 16
 _LETTER = re.compile(r"[^\W\d_]")
+_HAN_OR_KANA = "[" + "".join(f"{chr(a)}-{chr(b)}" for a, b in (*HAN, (0x3040, 0x30FF))) + "]"
+_JOINTS = np.array([" ", ""], object)
 _DAMPING = 0.85
 _STEPS = 30  # each shrinks the error by d / (1 + √(1 - d²)) = 0.56, so these reach float32's
 
@@ -125,7 +128,10 @@ def keywords(
     check_choice(method, "method", ("tfidf", "textrank"))
     max_words = check_integer(max_words, "max_words", 1, MAX_WORDS)
     stop = stop_word_list(stop_words)
-    corpus, continuing = _read_clauses(texts, Analyzer.named(tokenizer, lowercase), progress)
+    is_cut, texts = (True, texts) if isinstance(texts, Tokenised) else holds_token_lists(texts)
+    corpus, continuing = _read_clauses(
+        texts, is_cut, Analyzer.named(tokenizer, lowercase), progress
+    )
     for at in np.flatnonzero(np.diff(corpus.offsets) > MAX_TEXT_TOKENS):
         raise ValueError(
             f"texts[{at}] has more than the limit of {MAX_TEXT_TOKENS:,} tokens. Split it."
@@ -148,13 +154,18 @@ def keywords(
         scores = _tfidf(nodes, idf) if method == "tfidf" else _textrank(nodes)
         shares = (scores / nodes.counts).take(nodes.of_token)
         check_interrupt()
-        best = _spelled(block, spellings, *best_phrases(block.places, shares, block.offsets, k))
+        best = _spelled(
+            block, spellings, touching, *best_phrases(block.places, shares, block.offsets, k)
+        )
         advance(len(best))
         return best
 
     ranges = ranges_by_size(corpus.offsets, _TOKENS_PER_BLOCK)
     blocks = map_with_progress(read, ranges, progress, "Finding phrases")
     frequencies, spellings = np.zeros(len(words), np.int64), np.array(words, object)
+    touching = np.zeros(len(words), bool)
+    if not is_cut and tokenizer in ("words", "pieces"):  # which part characters that touch
+        touching[:] = [not word.isascii() and bool(re.match(_HAN_OR_KANA, word)) for word in words]
     for block in blocks:
         np.add.at(frequencies, block.nodes.words, 1)
     idf = inverse_frequencies(frequencies, len(corpus), True, np.float64)
@@ -162,9 +173,10 @@ def keywords(
         return [found for part in map_blocks(rank, blocks) for found in part]
 
 
-def _read_clauses(texts: Any, analyzer: Analyzer, progress: bool) -> tuple[TokenIds, np.ndarray]:
+def _read_clauses(
+    texts: Any, is_cut: bool, analyzer: Analyzer, progress: bool
+) -> tuple[TokenIds, np.ndarray]:
     """The tokens, and for each whether it is in the same clause as the one before it."""
-    is_cut, texts = (True, texts) if isinstance(texts, Tokenised) else holds_token_lists(texts)
     if is_cut:
         tokens = TokenIds.read(texts, analyzer, progress)
         return tokens, _continuing(tokens.offsets)
@@ -222,12 +234,13 @@ def _is_wordlike(word: str) -> bool:
 
 
 def _spelled(
-    block: _Block, words: np.ndarray, found: np.ndarray, scores: np.ndarray
+    block: _Block, words: np.ndarray, touching: np.ndarray, found: np.ndarray, scores: np.ndarray
 ) -> list[Keywords]:
     texts, starts, lengths = found.T
     phrases = words[block.ids[starts]]
     for n in range(1, lengths.max(initial=0)):
         longer = np.flatnonzero(lengths > n)
-        phrases[longer] = phrases[longer] + " " + words[block.ids[starts[longer] + n]]
+        before, word = block.ids[starts[longer] + n - 1], block.ids[starts[longer] + n]
+        phrases[longer] += _JOINTS.take(touching[before] & touching[word]) + words[word]
     scored = list(zip(phrases.tolist(), scores.tolist(), strict=True))
     return split_rows(scored, np.searchsorted(texts, np.arange(len(block.offsets))))
