@@ -4,7 +4,7 @@ Arrow, Polars and Arrow-backed pandas columns give their bytes, with no Python s
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -30,6 +30,8 @@ def check_texts(texts: Any, name: str = "texts") -> Iterable[Any]:
             "Iterable over raw text documents expected, string object received. "
             f"For one text, pass [text] as {name}."
         )
+    if isinstance(texts, Mapping):
+        raise TypeError(f"{name} is a mapping, whose keys would be read. Pass its values().")
     if len(shape := getattr(texts, "shape", (0,))) != 1:
         raise ValueError(
             f"Expected one column of texts, but the shape is {shape}. Select one for {name}."

@@ -1,6 +1,6 @@
 """From a stream of texts to the hashes of their word n-grams, a block at a time."""
 
-from collections.abc import Callable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterator, Sized
 from itertools import chain, islice
 from typing import Any
 
@@ -67,8 +67,6 @@ def map_texts(
     def run(encode: Callable[[], Strings]) -> tuple[int, Any]:
         return (block := encode()).size, task(block)
 
-    if isinstance(texts, Mapping):
-        raise TypeError(f"{name} is a mapping, whose keys would be read. Pass its values().")
     texts, are_batches = check_texts(texts, name), False
     if isinstance(texts, Iterator):
         head = list(islice(texts, 1))
