@@ -12,10 +12,12 @@ from sklearn.exceptions import DataConversionWarning
 
 from fastnlpml._arrays.matrix import check_rows
 from fastnlpml._checks import as_sequence
+from fastnlpml._threads import map_ranges
 
 # NumPy pads every string to the longest, so longer labels than this are kept as objects.
 _MAX_PADDED_LABEL = 256
 _ODD = 0x9E3779B1
+_LABELS_PER_BLOCK = 1 << 14
 
 
 class Labels(NamedTuple):
@@ -155,14 +157,24 @@ def _encode_padded(values: list | NDArray) -> Labels | None:
     if not isinstance(values, np.ndarray) or values.dtype.kind != "U" or values.nbytes < 1 << 12:
         return None
     points = np.ascontiguousarray(values).view(np.uint32).reshape(len(values), -1)
-    hashes = np.einsum("ij,j", points, np.full(points.shape[1], _ODD).cumprod(dtype=np.uint32))
-    distinct = np.unique(hashes)
-    ids, examples = distinct.searchsorted(hashes), np.empty(len(distinct), np.int64)
-    examples[ids] = np.arange(len(ids))
-    if not np.array_equal(points[examples].take(ids, axis=0), points):
+    factors = np.full(points.shape[1], _ODD).cumprod(dtype=np.uint32)
+
+    def encode(first: int, last: int) -> tuple[NDArray, NDArray] | None:
+        own = points[first:last]
+        distinct = np.unique(hashes := np.einsum("ij,j", own, factors))
+        ids, examples = distinct.searchsorted(hashes), np.empty(len(distinct), np.int64)
+        examples[ids] = np.arange(len(ids))
+        is_exact = np.array_equal(own[examples].take(ids, axis=0), own)
+        return (first + examples, ids) if is_exact else None
+
+    blocks: list[Any] = map_ranges(encode, len(values), _LABELS_PER_BLOCK)
+    if None in blocks:
         return None
+    examples = np.concatenate([own for own, _ in blocks])
     classes, codes = np.unique(values[examples], return_inverse=True)
-    return Labels(classes, codes.astype(np.int64)[ids])
+    by_block = np.split(codes, np.cumsum([len(own) for own, _ in blocks[:-1]], dtype=int))
+    parts = [own[ids] for own, (_, ids) in zip(by_block, blocks, strict=True)]
+    return Labels(classes, np.concatenate(parts, dtype=np.int64))
 
 
 def _encode_objects(values: list | NDArray, name: str) -> Labels:

@@ -117,3 +117,10 @@ def test_long_arrays_of_strings_are_encoded_as_lists_are(dtype):
 def test_strings_with_one_hash_stay_apart(monkeypatch):
     monkeypatch.setattr("fastnlpml._arrays.labels._ODD", 1)
     assert encode_labels(np.array(["ba", "ab"] * 3000)).codes[:3].tolist() == [1, 0, 1]
+
+
+def test_strings_in_several_blocks_that_each_lack_some_classes():
+    y = np.repeat(["pear", "fig", "apple", "fig"], [20_000, 1, 20_000, 3])
+    labels = encode_labels(y, len(y))
+    assert labels.classes.tolist() == ["apple", "fig", "pear"]
+    np.testing.assert_array_equal(labels.classes[labels.codes], y)

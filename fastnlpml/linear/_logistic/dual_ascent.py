@@ -5,6 +5,7 @@ a sweep the bias moves like any weight, and between sweeps it moves on by rho * 
 """
 
 import math
+import operator
 from collections.abc import Callable
 from functools import partial
 from typing import Any, cast
@@ -29,7 +30,7 @@ from fastnlpml.linear._solvers.problem import Problem, Settings, Solution
 
 _MAX_CURVATURE = 1e12
 LOG_OF_ZERO = -60.0
-_ROWS_PER_BLOCK = 1024
+_ROWS_PER_BLOCK, _ROWS_PER_SORT = 1024, 1 << 14
 _SCORES_PER_BLOCK = 1 << 16
 _PRODUCTS_PER_CALL = 1 << 28  # a fraction of a second, so that Ctrl-C is seen
 _FEWEST_PRODUCTS, _FEWEST_ROWS = 1 << 24, 8192  # below either, threads do not repay mini-batches
@@ -168,12 +169,15 @@ class _SoftmaxAscent(_LogLossAscent):
         super().__init__(*arguments)
         rows, (n_rows, width) = self._dual.rows, self.state.q.shape
         self._is_large = n_rows >= _FEWEST_ROWS and len(rows.data) * width >= _FEWEST_PRODUCTS
-        self._overlap = _overlap(cast(Rows, self._problem.X), rows.norms) if self._is_large else 1.0
-        self._size_factor, self._gap_history = 1.0, list[float]()
+        self._overlap, self._size_factor, self._gap_history = 1.0, 1.0, list[float]()
         self._whole = np.column_stack([rows.starts[:-1], rows.stops])
         if self._is_large:
             self._cuts = np.empty((n_rows, N_GROUPS + 1), np.int64)
-            map_ranges(partial(group_entries, rows, self._cuts), n_rows, _ROWS_PER_BLOCK)
+            tasks = [partial(_overlap, cast(Rows, self._problem.X), rows.norms)] + [
+                partial(group_entries, rows, self._cuts, at, min(at + _ROWS_PER_BLOCK, n_rows))
+                for at in range(0, n_rows, _ROWS_PER_BLOCK)
+            ]
+            self._overlap = map_blocks(operator.call, tasks)[0]
 
     def sweep(self, order: NDArray) -> float:
         excess, history = super().sweep(order), self._gap_history
@@ -199,7 +203,10 @@ class _SoftmaxAscent(_LogLossAscent):
                 rows = order[done:][: min(max(self._n_visited, _SAMPLE), self._rows_per_call)]
                 size = min(self._batch_size(sample), len(order) // 32)
                 # Each thread then meets much the same rows in every sweep, and has their duals.
-                rows[: len(rows) // size * size].reshape(-1, size).sort()
+                batches = rows[: len(rows) // size * size].reshape(-1, size)
+                map_blocks(
+                    np.ndarray.sort, np.array_split(batches, 1 + len(rows) // _ROWS_PER_SORT)
+                )
                 self._call_kernel(rows, float(self.min_gap), size)
                 done, self._n_visited = done + len(rows), self._n_visited + len(rows)
 
