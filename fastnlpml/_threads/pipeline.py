@@ -44,26 +44,28 @@ class Pipeline:
     The caller's thread reads the stream and takes the results while the pool works on later blocks,
     so neither step holds the pool up. When it has to wait for a result, it works too. No helper
     ever waits: a stream that is abandoned leaves no thread behind.
+
+    With ``slow_start``, a map begins one block ahead and gains one with each result. That suits
+    tasks that gain from earlier results, and callers that may want only the first.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, slow_start: bool = False) -> None:
+        self._slow_start = slow_start
         # Threads beyond the cores would only read further ahead, and push blocks out of the cache.
         self._n_threads = min(thread_count(), max(usable_cores(), 2))
         self._unclaimed: deque[_Job] = deque()
         self._vacancies = deque(range(self._n_threads - 1))
 
     def map(self, task: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """``map(task, items)``, a few blocks ahead. Calls nested in a task stay on its thread.
-
-        It starts one block ahead and gains one with each, so early results can inform later tasks.
-        """
+        """``map(task, items)``, a few blocks ahead. Calls nested in a task stay on its thread."""
         if self._n_threads == 1:
             for item in items:
                 check_interrupt()
                 yield task(item)
             return
         pending: deque[_Job] = deque()
-        ahead = 1
+        most = _AHEAD_PER_THREAD * self._n_threads
+        ahead = 1 if self._slow_start else most
         try:
             for item in items:
                 pending.append(job := _Job(task, item))
@@ -71,7 +73,7 @@ class Pipeline:
                 if len(pending) > 1 and self._vacancies:
                     Helper(partial(self._help, self._vacancies.pop()))
                 if len(pending) > ahead:
-                    ahead = min(ahead + 1, _AHEAD_PER_THREAD * self._n_threads)
+                    ahead = min(ahead + 1, most)
                     yield self._await(pending.popleft())
             while pending:
                 yield self._await(pending.popleft())

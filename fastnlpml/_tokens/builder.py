@@ -71,7 +71,7 @@ class VocabularyBuilder:
         return self.read_blocks(self._analyzer.blocks(texts), progress)
 
     def read_blocks(self, source: Iterator[Block], progress: bool) -> Iterator[TermRows]:
-        pipeline = Pipeline()
+        pipeline = Pipeline(slow_start=True)
         learnt = map(self._add_missing, pipeline.map(self._look_up, source))
         if self._analyzer.skips_terms:
             blocks = pipeline.map(self._drop_unwanted, learnt)

@@ -98,7 +98,7 @@ class Copy:
         self._report()
 
     def _blocks(self, files: Iterator[tuple[int, DataFile]], target: Target) -> Iterator[Any]:
-        pipeline, format, seen = Pipeline(), target.format, set[str | None]()
+        pipeline, format, seen = Pipeline(slow_start=True), target.format, set[str | None]()
 
         def read() -> Iterator[Rows]:
             for at, file in files:

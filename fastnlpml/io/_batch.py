@@ -216,7 +216,7 @@ def parse_ahead(parse: Callable[[Any], Any], parts: Iterator[Any]) -> Iterator[A
     """``map`` on the pool, since pyarrow parses without the GIL."""
     # Each thread holds blocks, and one caller cannot use what more than three would parse.
     with threads(min(thread_count(), 3)):
-        return Pipeline().map(parse, parts)
+        return Pipeline(slow_start=True).map(parse, parts)
 
 
 def find_byte(data: bytes, code: int) -> np.ndarray:

@@ -135,7 +135,7 @@ def _streams(
 
     n_sentences = n_words = n_marked = 0
     with progress_bar(progress, "Counting n-grams") as advance:
-        for (text, spans, offsets), ids, missing in Pipeline().map(look_up, blocks):
+        for (text, spans, offsets), ids, missing in Pipeline(slow_start=True).map(look_up, blocks):
             ids[missing] = UNKNOWN if is_fixed else table.add(text, spans.take(missing, 0))
             n_marked += int((ids[offsets[:-1][np.diff(offsets) > 0]] == START).sum())
             ids[ids < len(_RESERVED)] = UNKNOWN
