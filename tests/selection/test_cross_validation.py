@@ -358,6 +358,14 @@ def test_texts_that_differ_in_composition_case_or_spacing_are_copies():
     assert number_texts(["caf\xe9", "tea", "cafe\u0301"]).tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize("token", [str, lambda word: (word, "N")])
+def test_copies_of_a_sentence_share_a_fold(token):
+    sentences = [[token(f"w{at}")] for at in range(20)] * 2
+    tags = [[f"tag {at}"] for at in range(20)] * 2
+    assert cross_validate(HMMTagger(), sentences, tags, cv=4).estimate.value == 0
+    assert number_texts([[1.5, 2], [1.5, 2]]) is number_texts([[{"a": 1}]] * 2) is None
+
+
 def test_a_class_that_a_fold_lacks_has_the_lowest_score():
     X, y = np.eye(3)[[0, 1, 2, 1, 2]], ["a", "b", "c", "b", "c"]
     folds = [([3, 4], [0, 1, 2]), ([0, 1, 2], [3, 4])]

@@ -1,6 +1,7 @@
 """Which items each fold trains and tests on, and taking those from whatever holds them."""
 
 from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from itertools import chain, pairwise
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -63,13 +64,15 @@ def make_folds(
 
 
 def number_texts(X: Any) -> np.ndarray | None:
-    """A number for each text, which equal texts share. None unless X is texts that recur."""
+    """A number for each text, which equal texts share. None unless texts or sentences recur."""
     texts: list
     if isinstance(X, Corpus):
         tokens = TokenIds.read(X, Analyzer())
         texts = [tokens.ids[start:stop].tobytes() for start, stop in pairwise(tokens.offsets)]
     elif len(getattr(X, "shape", [0])) == 1:
         texts = list(X)
+        with suppress(TypeError, IndexError):  # then they are no tokens
+            texts = [_joined(one) if isinstance(one, list | tuple) else one for one in texts]
         if not all(isinstance(text, str | bytes) for text in texts):
             return None
         texts = list(map(_without_case_and_spacing, texts))
@@ -77,6 +80,10 @@ def number_texts(X: Any) -> np.ndarray | None:
         return None
     distinct, numbers = number_distinct(texts)
     return numbers if len(distinct) < len(texts) else None
+
+
+def _joined(tokens: list | tuple) -> str:
+    return "".join([token[0] if isinstance(token, list | tuple) else token for token in tokens])
 
 
 def _without_case_and_spacing(text: str | bytes) -> bytes:
