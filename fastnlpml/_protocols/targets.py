@@ -37,6 +37,12 @@ def encode_targets(labels: Any, classes: np.ndarray | None = None) -> tuple[Labe
     if not (flat := list(chain.from_iterable(labels))) and classes is None:
         raise ValueError("Every list of labels is empty, so there is nothing to learn.")
     classes, codes = encode_labels(flat, classes=classes, name="the flattened labels")
+    are_bits = len(classes) <= 2 and {*classes.tolist()} <= {0, 1} and len(labels[0]) > 1
+    if are_bits and len({*map(len, labels)}) == 1 and flat != [0, 1] * len(labels):
+        raise ValueError(
+            "The labels are lists of 0s and 1s, all as long as each other. List the labels that "
+            "each text has, as in [0, 2] for [1, 0, 1], or pass a NumPy matrix."
+        )
     present = np.zeros((len(labels), len(classes)), bool)
     present[np.repeat(np.arange(len(labels)), list(map(len, labels))), codes] = True
     return Labels(classes, present), True

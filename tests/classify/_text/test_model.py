@@ -309,3 +309,12 @@ def test_lists_of_labels_are_scored_in_any_column():
     assert model.score(texts, pa.array(labels)) == model.score(texts, labels) == 1
     with pytest.raises(ValueError, match="lists of labels"):
         model.score(texts, ["wet"] * 15)
+
+
+@pytest.mark.parametrize("rows", [[[1, 0, 0], [0, 1, 1]], [(1.0, 0.0), (0.0, 1.0)]])
+def test_rows_of_a_label_matrix_are_not_taken_for_lists_of_labels(rows):
+    texts = ["rain", "wind"]
+    with pytest.raises(ValueError, match="lists of 0s and 1s"):
+        TextClassifier().fit(texts, rows)
+    np.testing.assert_array_equal(TextClassifier().fit(texts, np.array(rows)).predict(texts), rows)
+    assert TextClassifier().fit(texts, [[0, 1], [1]]).classes_.tolist() == [0, 1]
