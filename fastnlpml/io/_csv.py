@@ -63,6 +63,8 @@ def _batch(part: Part, layout: Layout, request: Request) -> Batch:
         batch = Batch(layout.names, layout.positions, columns, skipped, lines.__getitem__)
     if layout.is_escaped:
         batch.columns = {at: unescape_formulas(cells) for at, cells in columns.items()}
+    elif not request.whole and (at := layout.positions.get("label")) is not None:
+        columns[at] = unescape_formulas(columns[at])  # a spreadsheet saves it with fewer quotes
     return batch
 
 

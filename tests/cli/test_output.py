@@ -332,7 +332,8 @@ def test_escaped_formulas_are_read_back_as_they_were(run, write, small_blocks, s
     run("predict", "model", f"out.{suffix}", "-o", "back.jsonl", "--prefix", "b_")
     assert [{key: row[key] for key in rows[0]} for row in rows_of("back.jsonl")] == rows
     write("other.csv", ["text,label", "'@a b',\"'+ve\""])
-    assert read_texts("other.csv").texts == ["'@a b'"]
+    found = read_texts("other.csv")
+    assert (found.texts, found.labels) == (["'@a b'"], ["+ve"])
 
 
 @pytest.mark.parametrize(
