@@ -196,7 +196,12 @@ class _Index(TakesTexts, Saveable, BaseEstimator):
 def _adding(
     collection: Collection, analyzer: IndexAnalyzer, texts: Any, y: Any, ids: Any, progress: bool
 ) -> Collection:
-    ids = y if ids is None else ids
+    if ids is None and y is not None:
+        try:
+            return _adding(collection, analyzer, texts, None, y, progress)
+        except (TypeError, ValueError) as error:
+            error.add_note("y, the second argument, is taken as the ids. Pass an index no labels.")
+            raise
     if isinstance(texts, Mapping):
         if ids is not None:
             raise ValueError("texts is a mapping, whose keys are the ids. Pass no ids with it.")
