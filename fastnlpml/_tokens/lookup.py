@@ -55,8 +55,11 @@ class TermLookup:
             SKIP if unknown is None else unknown,
         )
 
+    def find(self, tokens: Tokens) -> TermRows:
+        return TermRows(*find_columns(*self.analyzer.stem(tokens), *self.arguments))
+
     def __call__(self, tokens: Tokens) -> SortedRows:
-        return sort_block(TermRows(*find_columns(*self.analyzer.stem(tokens), *self.arguments)))
+        return sort_block(self.find(tokens))
 
 
 class HashLookup:

@@ -121,6 +121,21 @@ def score_text(
     return best if top < np.inf else -1, shares[0]
 
 
+@kernel
+def has_near_tie(scores: In2D[np.float64], offsets: In[np.int64]) -> bool:
+    """Whether some row's highest score might be another, were its terms added in another order.
+
+    A sum of n terms of one sign is right to n * 2^-53 of itself (Higham, 2002, section 4.2).
+    """
+    for row in range(len(scores)):
+        n_terms, top, second = offsets[row + 1] - offsets[row], -np.inf, -np.inf
+        for score in scores[row]:
+            top, second = max(top, score), max(second, min(top, score))
+        if n_terms > 1 and not top - second > (n_terms + 2) * 2.0**-50 * abs(top):
+            return True
+    return False
+
+
 def ceiling(support: Any, n_classes: int) -> Any:
     """The most that the top probability may be: chance at a support of 0, and 1 at 1.
 

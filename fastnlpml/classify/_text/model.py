@@ -151,7 +151,7 @@ class TextClassifier(ClassifierMixin, TakesTexts, Saveable, BaseEstimator):
             return label
         texts, parts = _flattened(texts), scorer.parts
         if form := scorer.form:
-            found = scorer.run(texts, form.indices, progress)
+            found = scorer.run(texts, form.indices, progress, only_best=True)
             predicted = found if form.multilabel else np.asarray(parts.classifier.classes_)[found]
         else:
             predicted = self._through_matrix("predict", texts, progress)

@@ -24,6 +24,13 @@ def class_probabilities(
     return softmax(X @ weights + bias, axis=1)
 
 
+def has_near_tie(scores: np.ndarray, offsets: np.ndarray) -> bool:
+    n_terms, (second, top) = np.diff(offsets), np.sort(scores)[:, -2:].T
+    with np.errstate(invalid="ignore"):
+        is_clear = top - second > (n_terms + 2) * 2.0**-50 * abs(top)
+    return bool(np.any((n_terms > 1) & ~is_clear))
+
+
 def scale_scores(scores: np.ndarray, shares: np.ndarray, scaling: tuple[float, ...]) -> None:
     temperature, usual_lead, flattening, sure_lead, familiar_share = scaling
     for row, share in zip(scores, shares, strict=True):

@@ -24,7 +24,7 @@ from fastnlpml._arrays import (
 from fastnlpml._compile import undispatched
 from fastnlpml._protocols import Parts, linear_form_of
 from fastnlpml._threads import Pipeline, check_interrupt, progress_bar
-from fastnlpml._tokens import NORMS, Block, check_texts
+from fastnlpml._tokens import NORMS, Block, check_texts, sort_rows
 from fastnlpml.classify._text.features import (
     Member,
     WordSubwordVectorizer,
@@ -32,11 +32,18 @@ from fastnlpml.classify._text.features import (
     subword_name,
     width_of,
 )
-from fastnlpml.classify._text.kernels import RowRecipe, scale_scores, score_text, weigh_terms
+from fastnlpml.classify._text.kernels import (
+    RowRecipe,
+    has_near_tie,
+    scale_scores,
+    score_text,
+    weigh_terms,
+)
 
 _MOST_SCORES = 1 << 19  # that one thread holds at a time
 _SCORING_PARAMETERS = ("binarize", "loss")  # the others only matter to a fit
 _NO_TABLE = SparseWeights.of(sparse.csr_array((0, 1))).arrays
+_FEW_CLASSES = 24  # with more, adding a repeated term again costs more than sorting
 _UNSCALED = Parts(None, None).scaling
 _SUBWORD_PART = 0.25  # subwords are mostly known in any text of the same script, so they say less
 
@@ -59,6 +66,9 @@ class RowReader:
         numbers = map(float, (member.scale, binarize, unknown_idf))
         self.lookup, self.analyzer = lookup, lookup.analyzer
         self.recipe = RowRecipe(getattr(lookup, "sign_bits", 0), *columns.weighting, *numbers)
+        is_scaled = member.scale != 1 or not columns.weighting.is_plain
+        is_binary = columns.weighting.binary or not np.isnan(binarize)
+        self.gives_counts = hasattr(lookup, "find") and not (is_scaled or is_binary)
 
     def __call__(self, block: Block) -> tuple[tuple[np.ndarray, ...], np.ndarray]:
         """CSR's three arrays, and each text's known share, or 1 if that is not counted."""
@@ -85,6 +95,19 @@ class _MemberScorer:
         weighing = lookup.arguments, tuple(self.read.recipe), self._dense, self._table, self._bias
         function = undispatched(score_text, *cutting, *weighing, 0, 0, np.empty((1, 1)))
         return partial(function, *cutting, *weighing)
+
+    def scores_by_occurrence(self, block: Block) -> np.ndarray:
+        """Scores with the same highest class as the usual, for counts and weights of one sign.
+
+        Each occurrence adds its term's weights, which spares the sort but rounds otherwise.
+        """
+        terms, offsets = self.read.lookup.find(block())
+        n = len(offsets) - 1
+        scores = self.scores((offsets, terms, np.ones(len(terms))), 0, n)
+        if not has_near_tie(scores, offsets):
+            return scores
+        widths = sort_rows(terms, offsets, 0)
+        return self.scores(weigh_terms(terms, offsets, widths, self.read.recipe, np.ones(n)), 0, n)
 
     def scores(self, rows: tuple[np.ndarray, ...], first: int, last: int) -> np.ndarray:
         indptr, *entries = rows
@@ -136,6 +159,9 @@ class Scorer:
         self._shape, self.form = (1, len(form.bias)), form
         self._is_binary, self._classes = form.link == "logistic", np.asarray(classifier.classes_)
         self._picks_best = not (form.multilabel or form.guarded)
+        # Naive Bayes alone has priors, and its weights have one sign.
+        is_naive_bayes = self._picks_best and form.log_priors is not None
+        self._adds_occurrences = is_naive_bayes and len(members) == 1 and len(bias) <= _FEW_CLASSES
 
     @cached_property
     def _adders(self) -> list[list[Any]]:
@@ -177,8 +203,9 @@ class Scorer:
         finish: Callable[[np.ndarray], Any],
         progress: bool,
         calibrated: bool = False,
+        only_best: bool = False,
     ) -> np.ndarray:
-        """``finish(scores)`` of each block of texts, joined."""
+        """``finish(scores)`` of each block of texts, joined. It may need only the best class."""
         scaling, width = self.parts.scaling, self._shape[1]
         calibrated = calibrated and scaling != _UNSCALED
         if found := self._score_one(texts, calibrated):
@@ -190,6 +217,8 @@ class Scorer:
         scorers = self._scorers[calibrated]
 
         def run_block(blocks: Sequence[Block]) -> list[Any]:
+            if only_best and self._adds_occurrences and scorers[0].read.gives_counts:
+                return [finish(scorers[0].scores_by_occurrence(*blocks))]
             read = [own.read(block) for own, block in zip(scorers, blocks, strict=True)]
             shares = known_share([own for _, own in read])
             results, size = [], 1 + _MOST_SCORES // width

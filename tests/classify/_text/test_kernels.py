@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fastnlpml.classify import TextClassifier
-from fastnlpml.classify._text.kernels import scale_scores, score_text, weigh_terms
+from fastnlpml.classify._text.kernels import has_near_tie, scale_scores, score_text, weigh_terms
 from fastnlpml.classify._text.reference import class_probabilities
-from fastnlpml.naive_bayes import BernoulliNB, MultinomialNB
+from fastnlpml.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 from fastnlpml.text import CountVectorizer, TfidfVectorizer
 from tests.equivalence import AWKWARD_TEXTS, assert_equivalent, assert_matches_reference
 
@@ -78,6 +78,24 @@ def test_score_text(model, texts):
 def test_score_awkward_texts(model):
     for texts in AWKWARD_TEXTS.values():
         compare(model, texts)
+
+
+@given(st.lists(st.sampled_from([-np.inf, -3.0, -1 - 1e-15, -1.0, 0.0]), min_size=6, max_size=6))
+def test_has_near_tie(scores):
+    for offsets in [0, 0, 1], [0, 1, 9], [0, 5, 9]:
+        assert_equivalent(has_near_tie, np.reshape(scores, (2, 3)), np.array(offsets))
+
+
+@pytest.mark.parametrize("classifier", [MultinomialNB(), ComplementNB()])
+def test_naive_bayes_breaks_ties_as_it_does_on_the_matrix(classifier):
+    random, words = np.random.default_rng(0), [f"w{n}" for n in range(12)]
+    # The classes mirror each other, so a text that holds each word as often is a tie.
+    train = [" ".join(np.repeat(own, np.arange(1, 13))) for own in (words, words[::-1])]
+    model = TextClassifier(CountVectorizer(), classifier).fit(train, [0, 1])
+    texts = [" ".join(random.permutation(words * (1 + n % 5))) for n in range(100)]
+    for some in texts, [*train, "", "w1", "new"]:
+        expected = model.classifier_.predict(model.vectorizer_.transform(some))
+        np.testing.assert_array_equal(model.predict(some), expected)
 
 
 @pytest.mark.parametrize("width", [1, 3, 200])
