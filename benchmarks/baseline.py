@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-SECONDS_PER_JOB, MIN_ROUNDS, SECONDS_PER_ROUND = 1.5, 3, 0.01
+SECONDS_PER_JOB, MIN_ROUNDS, SECONDS_PER_ROUND = 3.0, 3, 0.01
 
 
 def seconds_of(call, repeats=1):

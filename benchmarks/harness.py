@@ -3,9 +3,11 @@
 import copy
 import importlib.metadata
 import os
+import statistics
 from dataclasses import dataclass, field
 
 import fastnlpml
+from benchmarks.baseline import seconds_of
 from benchmarks.memory import PeakGrowth
 from benchmarks.references import NoTwinError, kernels_replaced_by_references
 
@@ -42,6 +44,16 @@ def serial_share(speed_up, n_threads):
     return max((n_threads / speed_up - 1) / (n_threads - 1), 0.0)
 
 
+def _speed_up_in_turn(call):
+    """Of all cores over one. They take turns, so a drift in the machine's speed falls on both."""
+
+    def seconds_on(n_threads):
+        with fastnlpml.threads(n_threads):
+            return seconds_of(call)
+
+    return statistics.median(seconds_on(1) / seconds_on(usable_cores()) for _ in range(5))
+
+
 def run_job(
     benchmark, title, *, ours, check, peers=None, reference=None, quality=None, scaling=False
 ):
@@ -68,8 +80,7 @@ def run_job(
         one_thread = graded(serial_result, measurement)
     outcome = Outcome(one_thread, all_threads, {}, versions)
     if scaling and usable_cores() > 1:
-        speed_up = one_thread.seconds / all_threads.seconds
-        outcome.serial_share = serial_share(speed_up, usable_cores())
+        outcome.serial_share = serial_share(_speed_up_in_turn(ours), usable_cores())
 
     for name, call in peers.items():
         other, measurement = contest.run(name, call)

@@ -24,8 +24,9 @@ from fastnlpml.classify._parts import (
     likeliest,
 )
 from fastnlpml.classify._text import training
+from fastnlpml.classify._text.explanation import explain
 from fastnlpml.classify._text.features import members_of, wants_subwords, width_of
-from fastnlpml.classify._text.scoring import Scorer, explain
+from fastnlpml.classify._text.scoring import Scorer
 
 _PARTS = ("vectorizer", "classifier")
 
