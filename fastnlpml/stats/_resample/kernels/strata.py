@@ -105,13 +105,13 @@ def _three_hits(table: np.ndarray, word: np.uint64, mask: np.uint64) -> float:
 
 
 @inline
-def _half(counts: np.ndarray) -> np.uint64:
-    """The 30 bits of three fields, as a number that LLVM does not know.
+def _half(filled: np.ndarray) -> np.uint64:
+    """The 30 bits of three fields, as a number that LLVM does not know, from any array not empty.
 
     It would merge a constant with each field's own shift. Then it takes three instructions for a
     field, where one in the lower 32 bits of a word takes one.
     """
-    return np.uint64(30 if counts.size else 0)
+    return np.uint64(30 if filled.size else 0)
 
 
 @inline
@@ -155,26 +155,29 @@ def draw_sums(
 
 @inline
 def _add_hits(
-    table: np.ndarray, mask: np.uint64, key: np.uint64, count: int, weights: np.ndarray
+    table: np.ndarray, mask: np.uint64, half: np.uint64, key: np.uint64, count: int, out: np.ndarray
 ) -> None:
+    word = _word(key, np.int64(0))
     for position in range(count // 6):
-        word = _word(key, position)
         for index in range(6):
-            weights[table[(word >> np.uint64(10 * index + 1)) & mask]] += 1
-    word = _word(key, count // 6)
-    for index in range(count % 6):
-        weights[table[(word >> np.uint64(10 * index + 1)) & mask]] += 1
+            part = word if index < 3 else word >> half
+            out[table[(part >> np.uint64(10 * (index % 3) + 1)) & mask]] += 1
+        word = _word(key, position + 1)
+    for index in range(5):
+        out[table[(word >> np.uint64(10 * index + 1)) & mask]] += index < count % 6
 
 
 @inline
-def _count_hits(table: np.ndarray, key: np.uint64, count: int, weights: np.ndarray) -> None:
-    """Add 1 to ``weights[table[slot]]`` for each slot of a stratum that a resample hits."""
+def _count_hits(
+    table: np.ndarray, half: np.uint64, key: np.uint64, count: int, out: np.ndarray
+) -> None:
+    """Add 1 to ``out[table[slot]]`` for each slot of a stratum that a resample hits."""
     if len(table) == STRATUM_SLOTS:
-        _add_hits(table, np.uint64(STRATUM_SLOTS - 1), key, count, weights)
+        _add_hits(table, np.uint64(STRATUM_SLOTS - 1), half, key, count, out)
     elif len(table) == 1:
-        weights[table[0]] += count
+        out[table[0]] += count
     else:
-        _add_hits(table, np.uint64(len(table) - 1), key, count, weights)
+        _add_hits(table, np.uint64(len(table) - 1), half, key, count, out)
 
 
 @kernel
@@ -191,7 +194,7 @@ def draw_weights(
     for b in range(len(resamples)):
         for stratum in range(len(counts)):
             table, key = rows[bounds[stratum] : bounds[stratum + 1]], bits(keys[b], 2 * stratum + 1)
-            _count_hits(table, key, counts[stratum, b], out[b])
+            _count_hits(table, _half(units), key, counts[stratum, b], out[b])
 
 
 @subroutine
@@ -202,12 +205,9 @@ def _draw_lanes(
     counts: np.ndarray,
     first: int,
     hits: np.ndarray,
-    weights: np.ndarray,
 ) -> None:
-    """``weights[starts[slot] + lane]`` = how often resample ``first + lane`` holds a slot's row.
-
-    They are counted in ``hits``, which is zeros before and after: integers are quicker to raise.
-    """
+    """``hits[starts[slot] + lane]`` = how often resample ``first + lane`` holds a slot's row."""
+    hits[:], half = 0, _half(hits)
     for stratum in range(len(counts)):
         table = starts[bounds[stratum] : bounds[stratum + 1]]
         if len(table) == 1:
@@ -216,10 +216,7 @@ def _draw_lanes(
             continue
         for lane in range(LANES):
             key = bits(keys[first + lane], 2 * stratum + 1)
-            _count_hits(table, key, counts[stratum, first + lane], hits[lane:])
-    for start in range(0, len(weights), LANES):
-        store(weights, start, convert(load(hits, start, LANES), np.float64))
-        store(hits, start, splat(np.int32(0), LANES))
+            _count_hits(table, half, key, counts[stratum, first + lane], hits[lane:])
 
 
 @kernel
@@ -239,7 +236,7 @@ def draw_sparse_sums(
 
     The number of resamples is a multiple of LANES.
     """
-    weights, hits = np.empty(n_rows * LANES), np.zeros(n_rows * LANES, np.int32)
+    hits = np.empty(n_rows * LANES, np.int32)
     starts, (keys, counts) = rows * np.uint64(LANES), _draw_counts(units, seed, resamples)
     fixed = np.full(len(out), np.nan)  # the total of a constant column, such as a count of items
     for column in range(len(out)):
@@ -247,14 +244,14 @@ def draw_sparse_sums(
         if len(own) == n_rows and own.min() == own.max():
             fixed[column] = own[0] * units[0]
     for first in range(0, len(resamples), LANES):
-        _draw_lanes(starts, bounds, keys, counts, first, hits, weights)
+        _draw_lanes(starts, bounds, keys, counts, first, hits)
         for column in range(len(out)):
             if not np.isnan(fixed[column]):
                 store(out, column * len(resamples) + first, splat(fixed[column], LANES))
                 continue
             one = other = splat(0.0, LANES)  # so that no sum waits for the last
             for entry in range(np.uint64(indptr[column]), np.uint64(indptr[column + 1])):
-                weight = load(weights, indices[entry] * LANES, LANES)
+                weight = convert(load(hits, indices[entry] * LANES, LANES), np.float64)
                 one, other = other, fma(weight, values[entry], one)
             store(out, column * len(resamples) + first, one + other)
 
@@ -271,14 +268,14 @@ def draw_dense_sums(
 ) -> None:
     """``draw_sparse_sums`` for a dense matrix whose column c is ``panels[c // 4, :, c % 4]``."""
     n_rows, stride = panels.shape[1], len(resamples)
-    weights, hits = np.empty(n_rows * LANES), np.zeros(n_rows * LANES, np.int32)
+    hits = np.empty(n_rows * LANES, np.int32)
     starts, (keys, counts) = rows * np.uint64(LANES), _draw_counts(units, seed, resamples)
     for first in range(0, len(resamples), LANES):
-        _draw_lanes(starts, bounds, keys, counts, first, hits, weights)
+        _draw_lanes(starts, bounds, keys, counts, first, hits)
         for at in range(len(panels)):
             sum0 = sum1 = sum2 = sum3 = splat(0.0, LANES)
             for row in range(n_rows):
-                weight = load(weights, row * LANES, LANES)
+                weight = convert(load(hits, row * LANES, LANES), np.float64)
                 sum0 = fma(weight, panels[at, row, 0], sum0)
                 sum1 = fma(weight, panels[at, row, 1], sum1)
                 sum2 = fma(weight, panels[at, row, 2], sum2)
