@@ -22,10 +22,14 @@ def escape_formulas(cells: Any) -> tuple[Any, int]:
     return pc.if_else(is_formula, escaped, cells), is_formula.true_count
 
 
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if _ESCAPED.match(cell) else cell
+
+
 def unescape_formulas(cells: Any) -> Any:
     """A list of strings, or Arrow's, as they were before `escape_formulas`."""
     if isinstance(cells, list):
-        return [cell[1:] if _ESCAPED.match(cell) else cell for cell in cells]
+        return list(map(unescape_formula, cells))
     import pyarrow.compute as pc
 
     if not pc.starts_with(cells, "'").true_count:

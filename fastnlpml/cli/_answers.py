@@ -10,7 +10,7 @@ from typing import Any
 from unicodedata import normalize
 
 import fastnlpml
-from fastnlpml._files import error_at, plain_name, shown
+from fastnlpml._files import error_at, plain_name, shown, unescape_formula
 from fastnlpml._scoring import printable
 from fastnlpml.cli._console import note
 from fastnlpml.cli._data import Data, as_column
@@ -32,7 +32,6 @@ ANSWERS = [*_PREDICTED, *SCORES, "logprobability", "perplexity", "hypothesis", "
 IDS = ["id", "idx", "uid", "guid", "uuid", "qid"]
 IDS += [f"{of}id" for of in ("doc", "example", "item", "row", "segment", "sentence", "text")]
 
-_APOSTROPHE = re.compile(r"(?s)^'(?=\s*[-+=@].)")  # which -o puts before a formula in CSV
 _LINK = re.compile(r"(\d{1,9})(?:([-?pP])(\d{1,9})|-(\d{1,9})-([sSpP]))", re.ASCII)
 
 
@@ -210,7 +209,7 @@ def _cells(column: Any) -> list[Any]:
 
 def _id(cell: Any) -> str:
     written = spelled(cell if isinstance(cell, int | float | None) else str(cell))
-    return _APOSTROPHE.sub("", written).strip()
+    return unescape_formula(written).strip()
 
 
 def _cleaned(cell: Any) -> Any:
@@ -218,7 +217,7 @@ def _cleaned(cell: Any) -> Any:
         return [one for one in map(_cleaned, cell) if one is not None]
     if not isinstance(cell, str):
         return cell
-    return normalize("NFC", _APOSTROPHE.sub("", cell).strip()) or None
+    return normalize("NFC", unescape_formula(cell).strip()) or None
 
 
 def _filled(found: Answers) -> list[Any]:

@@ -157,9 +157,8 @@ def _refuse_other_order(gold: Answers, side: Answers) -> None:
     for name in sorted(gold.others.keys() & side.others.keys() - {*ANSWERS, *_ROW_NUMBERS}):
         if gold.others[name] == side.others[name]:
             continue
-        if (ours := gold.ids(name)) != (theirs := side.ids(name)) and sorted(ours) == sorted(
-            theirs
-        ):
+        ours, theirs = gold.ids(name), side.ids(name)
+        if ours != theirs and sorted(ours) == sorted(theirs):
             raise ValueError(
                 f"The column {name!r} of {side.name} has the values of {gold.name} in another "
                 "order. Name a column of ids with --id, sort both alike, or remove that column."

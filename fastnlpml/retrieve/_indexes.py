@@ -156,12 +156,10 @@ class _Index(TakesTexts, Saveable, BaseEstimator):
     def _search(
         self, queries: Any, k: int, allowed: Any, progress: bool
     ) -> tuple[Collection, NDArray, NDArray]:
-        analyzer, collection = self._fitted_analyzer(), self._collection
+        analyzer, collection = self._fitted_analyzer().of_queries, self._collection
         options = check_integer(k, "k", 1), allowed, check_flag(progress, "progress")
         queries = list(queries.values()) if isinstance(queries, Mapping) else queries
-        return collection, *collection.search(
-            analyzer.of_queries, self._weights(), queries, *options
-        )
+        return collection, *collection.search(analyzer, self._weights(), queries, *options)
 
     def _set_fit(self, analyzer: IndexAnalyzer, collection: Collection) -> Self:
         self._analyzer, self._fitted_with = analyzer, self._settings()

@@ -354,6 +354,9 @@ def test_a_fold_may_lack_one_of_several_labels():
 
 
 def test_texts_that_differ_in_composition_case_or_spacing_are_copies():
+    long = "Some words " * 20
+    texts = [long, " " * 70 + long.upper(), long + "!", long[:49], long.replace(" ", "  ")]
+    assert number_texts(texts).tolist() == [0, 0, 1, 2, 0]
     assert number_texts(["Чай  да", "чай", "ЧАЙ да\r\n", "\ud800"]).tolist() == [0, 1, 0, 2]
     assert number_texts(["caf\xe9", "tea", "cafe\u0301"]).tolist() == [0, 1, 0]
 

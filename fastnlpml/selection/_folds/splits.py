@@ -1,5 +1,6 @@
 """Which items each fold trains and tests on, and taking those from whatever holds them."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from contextlib import suppress
 from itertools import chain, pairwise
@@ -16,6 +17,8 @@ from fastnlpml._checks import check_integer
 from fastnlpml._scoring import number_distinct
 from fastnlpml._tokens import Analyzer, TokenIds
 from fastnlpml.text import Corpus
+
+_HEAD = 40  # bytes
 
 
 class Fold(NamedTuple):
@@ -75,7 +78,12 @@ def number_texts(X: Any) -> np.ndarray | None:
             texts = [_joined(one) if isinstance(one, list | tuple) else one for one in texts]
         if not all(isinstance(text, str | bytes) for text in texts):
             return None
-        texts = list(map(_without_case_and_spacing, texts))
+        heads = list(map(_head, texts))  # which tell most long texts apart
+        counts = Counter(heads)
+        texts = [
+            _without_case_and_spacing(text) if counts[head] > 1 else head
+            for text, head in zip(texts, heads, strict=True)
+        ]
     else:
         return None
     distinct, numbers = number_distinct(texts)
@@ -84,6 +92,14 @@ def number_texts(X: Any) -> np.ndarray | None:
 
 def _joined(tokens: list | tuple) -> str:
     return "".join([token[0] if isinstance(token, list | tuple) else token for token in tokens])
+
+
+def _head(text: str | bytes) -> bytes:
+    """The first bytes of a text without case and spacing. A cut may change those next to it."""
+    start = _without_case_and_spacing(text[: 2 * _HEAD])
+    if len(start) < _HEAD + 8 and len(text) > 2 * _HEAD:
+        start = _without_case_and_spacing(text)
+    return start[:_HEAD]
 
 
 def _without_case_and_spacing(text: str | bytes) -> bytes:
