@@ -51,7 +51,7 @@ class StochasticGradient(LinearModel):
 
     def __getattr__(self, name: str) -> Any:
         if name == "coef_" and (held := self._held) is not None:
-            vars(self).setdefault(name, self._as_coef(held.weights()))
+            self.__dict__.setdefault(name, self._as_coef(held.weights()))
             self._held = None
         return object.__getattribute__(self, name)
 
@@ -222,11 +222,11 @@ class StochasticGradient(LinearModel):
         weights, bias = (part.astype(dtype, copy=False) for part in end.mean or end.last)
         if held is None:
             self.coef_ = self._as_coef(weights)
+        elif "coef_" in vars(self):
+            del self.coef_
         self._held, self.intercept_ = held, bias
         self._last, self.t_, self.n_iter_ = end.last if end.mean else None, end.step, n_iter
         self.loss_curve_, self.validation_scores_ = curve, validation
-        if held is not None and "coef_" in vars(self):
-            del self.coef_
 
     def _saved_state(self) -> dict[str, Any]:
         own = {

@@ -79,9 +79,8 @@ def learn_batch(
     columns = columns[: number_columns(X.indices, places, indices, columns)].astype(np.intp)
     before = np.multiply(table.take(columns, axis=0), scale, dtype=np.float64)
     X = X._replace(indices=frozen(indices), n_columns=len(columns))
-    descent = Descent(
-        X, None, targets, rule, Checkpoint(Model(before, bias), None, start.step), True
-    )
+    compact = Checkpoint(Model(before, bias), None, start.step)
+    descent = Descent(X, None, targets, rule, compact, is_batch=True)
     objective, (after, bias) = descent.epoch(order)[0].sum(), descent.last()
     scale, squares = scale * descent.decay, held.squares if held else 0.0
     if is_users or scale < SMALLEST_SCALE:

@@ -62,7 +62,7 @@ def resample_totals(
         frequencies = np.ones(groups.max() + 1)
         blocks = [sum_by_group(*part, groups) for part in parts]
     if len(blocks) == 1:
-        return resample_rows(values, *blocks, frequencies, lambda totals: combine([totals]), device)
+        return resample_rows(values, blocks[0], frequencies, lambda own: combine([own]), device)
     if any(map(is_sparse, blocks)):
         rows = scipy.sparse.hstack([*map(scipy.sparse.csr_array, blocks)], format="csr")
     else:
