@@ -41,6 +41,14 @@ def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 def _per_class(pair: LabelPair) -> scipy.sparse.csr_array:
     """Columns: one decision; then hits, gold positives and predicted positives for each class."""
     gold, predicted, n = pair.gold, pair.predicted, pair.gold.shape[0]
+    if not pair.multilabel and gold.nnz == predicted.nnz == n:  # four entries a row, in one step
+        width, own, given = gold.shape[1], gold.indices + 1, predicted.indices + 1
+        columns = np.column_stack([0 * own, own, own + width, given + 2 * width]).ravel()
+        counts = np.ones(4 * n)
+        counts[1::4] = own == given
+        rows = scipy.sparse.csr_array((counts, columns, 4 * np.arange(n + 1)), (n, 1 + 3 * width))
+        rows.eliminate_zeros()
+        return rows
     ones = scipy.sparse.csr_array((np.ones(n), np.zeros(n, np.int32), np.arange(n + 1)), (n, 1))
     return scipy.sparse.hstack([ones, gold * predicted, gold, predicted], format="csr")
 

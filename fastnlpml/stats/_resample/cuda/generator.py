@@ -1,7 +1,5 @@
 """The CPU's random numbers and binomials, compiled for the GPU from the same source."""
 
-import math
-
 import numpy as np
 
 from fastnlpml._arrays import bits, stream_key
@@ -26,6 +24,6 @@ def _fold_product(left: np.uint64, right: np.uint64) -> np.uint64:
 
 bits = on_device(bits)
 stream_key = on_device(stream_key)
-binomial = on_device(binomials.binomial, exp=math.exp)
+binomial = on_device(binomials.binomial)
 word = on_device(strata._word, fold_product=_fold_product)
 sum_of_hits = on_device(strata._sum_of_hits, fold_product=_fold_product)

@@ -23,7 +23,7 @@ def _log_factorial(k: float) -> float:
 @inline
 def _by_inversion(key: np.uint64, n: int, p: float, log_q: float) -> int:
     """Walk up P(k + 1) = P(k) (n - k) p / ((k + 1) (1 - p)) until a uniform number is spent."""
-    left, mass, odds = uniform(key, np.int64(0)), exp(n * log_q), p / (1 - p)
+    left, mass, odds = uniform(key, np.int64(0)), math.exp(n * log_q), p / (1 - p)
     for k in range(n):
         left -= mass
         if left < 0 or mass == 0:
@@ -98,10 +98,7 @@ def _by_rejection(key: np.uint64, n: int, p: float) -> int:
         u, v = uniform(key, position) - 0.5, uniform(key, position + 1)
         position += 2
         point, is_sure = _propose(float(n), p, u, v)
-        if is_sure:
-            return int(point)
-        is_under, is_above = _squeeze(float(n), p, u, v, point)
-        if is_under or (not is_above and _accepts(n, p, u, v, point)):
+        if is_sure or _accepts(n, p, u, v, point):
             return int(point)
 
 
