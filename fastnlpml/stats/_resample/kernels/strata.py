@@ -118,13 +118,18 @@ def _half(filled: np.ndarray) -> np.uint64:
 def _sum_of_hits(
     table: np.ndarray, mask: np.uint64, half: np.uint64, key: np.uint64, count: int
 ) -> float:
-    low, high, word = 0.0, 0.0, _word(key, np.int64(0))
-    for position in range(count // 6):
+    # Words are made a turn early, so that no load waits for one. A turn takes two, or the speed of
+    # so short a loop would depend on where its code happens to start.
+    low, high, word, second = 0.0, 0.0, _word(key, np.int64(0)), _word(key, np.int64(1))
+    for position in range(0, count // 12 * 2, 2):
         low += _three_hits(table, word, mask)
         high += _three_hits(table, word >> half, mask)
-        word = _word(key, position + 1)  # a turn early, so that no load waits for it
-    for index in range(5):
-        low += table[(word >> np.uint64(10 * index + 1)) & mask] * (index < count % 6)
+        word = _word(key, position + 2)
+        low += _three_hits(table, second, mask)
+        high += _three_hits(table, second >> half, mask)
+        second = _word(key, position + 3)
+    for index in range(count % 12):
+        low += table[((word if index < 6 else second) >> np.uint64(10 * (index % 6) + 1)) & mask]
     return low + high
 
 
