@@ -76,7 +76,6 @@ def test_partial_fit(job, corpus, n_batches):
         model = package.SGDClassifier(random_state=0)
         for batch in batches:
             model.partial_fit(*batch, classes=classes)
-        assert model.coef_.size  # reading ours applies the last decay, which belongs to the job
         return model
 
     def accuracy(model):

@@ -111,7 +111,7 @@ LEARNERS = {
     "counts": (text.CountVectorizer(), TEXTS, LABELS, {}, "transform"),
     "tf-idf": (text.TfidfVectorizer(vocabulary=WORDS), TEXTS, LABELS, {}, "transform"),
     "idf": (text.TfidfTransformer(), X, LABELS, {}, "transform"),
-    "bm25": (retrieve.BM25(), TEXTS, LABELS, {}, "search"),
+    "bm25": (retrieve.BM25(), TEXTS, None, {}, "search"),
     "multinomial": (naive_bayes.MultinomialNB(), X, LABELS, CLASSES, "predict_proba"),
     "bernoulli": (naive_bayes.BernoulliNB(), X, LABELS, CLASSES, "predict_proba"),
     "gaussian": (naive_bayes.GaussianNB(), X, LABELS, CLASSES, "predict_proba"),
@@ -133,11 +133,14 @@ def test_an_interrupted_batch_is_not_learnt_in_part(name):
         found = getattr(model, method)(inputs)
         return leaves(found.toarray() if hasattr(found, "toarray") else found)
 
+    def rows(some):
+        return inputs[some], None if targets is None else targets[some]
+
     def learn(model):
-        return model.partial_fit(inputs[1:], targets[1:], **options)
+        return model.partial_fit(*rows(slice(1, None)), **options)
 
     def begun():
-        return clone(template).partial_fit(inputs[:3], targets[:3], **options)
+        return clone(template).partial_fit(*rows(slice(3)), **options)
 
     before, after = ask(begun()), ask(learn(begun()))
     assert before != after

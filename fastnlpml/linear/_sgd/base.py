@@ -8,14 +8,20 @@ from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import train_test_split
 
-from fastnlpml._arrays import LinearForm, Matrix, Rows, fitting_seed, product, values_of
+from fastnlpml._arrays import Matrix, Rows, fitting_seed, product, values_of
 from fastnlpml._checks import check_choice, check_flag, check_integer, check_number
 from fastnlpml._storage import Record
 from fastnlpml.linear._base import LinearModel, fit_progress
 from fastnlpml.linear._sgd import kernels
-from fastnlpml.linear._sgd.batches import ScaledWeights, learn_batch
 from fastnlpml.linear._sgd.kernels import StepRule, Targets
-from fastnlpml.linear._sgd.training import Checkpoint, Descent, Model, shuffled_runs, suits_runs
+from fastnlpml.linear._sgd.training import (
+    Checkpoint,
+    Descent,
+    Model,
+    learn_batch,
+    shuffled_runs,
+    suits_runs,
+)
 
 # A loss's name, its kernel, and its threshold: None stands for the parameter epsilon.
 Losses = dict[str, tuple[int, float | None]]
@@ -44,26 +50,12 @@ class StochasticGradient(LinearModel):
     _losses: ClassVar[Losses]
     _aggressive_loss: ClassVar[str]
     _last: Model | None = None  # the last iterate, while coef_ is the mean of the iterates
-    _held: ScaledWeights | None = None  # from a sparse batch, until coef_ is read
     loss_curve_: list[float]
     validation_scores_: list[float] | None
     t_: float
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "coef_" and (held := self._held) is not None:
-            self.__dict__.setdefault(name, self._as_coef(held.weights()))
-            self._held = None
-        return object.__getattribute__(self, name)
-
-    def __getstate__(self) -> Any:
-        getattr(self, "coef_", None)  # no copy may share the held weights, which batches change
-        return super().__getstate__()
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return self._held is not None or "coef_" in vars(self)
-
-    def _as_coef(self, weights: NDArray) -> NDArray:
-        return weights.T
+    def _keep_model(self, model: Model) -> None:
+        raise NotImplementedError
 
     def _held_out_scores(self, scores: NDArray, targets: Targets, rows: NDArray) -> NDArray:
         """How good each column of scores is on those rows. Higher is better."""
@@ -109,8 +101,8 @@ class StochasticGradient(LinearModel):
             ),
         )
 
-    def _fitted_model(self, shape: tuple[int, int], held: ScaledWeights | None = None) -> Model:
-        form = LinearForm(held.table, self._bias(shape[1])) if held else self.__linear_form__()
+    def _fitted_model(self, shape: tuple[int, int]) -> Model:
+        form = self.__linear_form__()
         return _checked_model(form.weights.T, form.bias, shape, "coef_", "intercept_")
 
     def _first_checkpoint(
@@ -129,29 +121,20 @@ class StochasticGradient(LinearModel):
         if check_flag(self.early_stopping, "early_stopping"):
             raise ValueError("early_stopping should be False with partial_fit, which is one epoch.")
         rule, start = self._rule(X), Checkpoint(None)
-        shape, rows = (X.shape[1], targets.class_weights.shape[1]), np.arange(X.shape[0])
-        is_plain = isinstance(X, Rows) and not (rule.l1 or rule.average)
-        is_small = is_plain and values_of(X).size < min(shape[0] * shape[1], 2**32)
-        held = self._held if is_small and "coef_" not in vars(self) else None
-        held = held if held and held.table.dtype == values_of(X).dtype else None
         curve: list[float] = []
-        if self.__sklearn_is_fitted__():
-            shown, step = self._fitted_model(shape, held), getattr(self, "t_", 1)
-            start = Checkpoint(shown, None, check_number(step, "t_", 1))
-            curve = getattr(self, "loss_curve_", [])
+        if hasattr(self, "coef_"):
+            shape = (X.shape[1], targets.class_weights.shape[1])
+            shown, step = self._fitted_model(shape), check_number(getattr(self, "t_", 1), "t_", 1)
+            start, curve = Checkpoint(shown, None, step), getattr(self, "loss_curve_", [])
             if rule.average and self._last is not None and self._last.weights.shape == shape:
-                start = Checkpoint(self._last, shown, start.step)
+                start = Checkpoint(self._last, shown, step)
+        rows = np.arange(X.shape[0])
         if check_flag(self.shuffle, "shuffle"):
             seed = [int(fitting_seed(self.random_state)), int(start.step)]
             np.random.default_rng(seed).shuffle(rows)
-        if isinstance(X, Rows) and is_small:
-            objective, held, bias = learn_batch(X, rows, targets, rule, start, held)
-            end = Checkpoint(Model(held.table, bias), None, start.step + len(rows))
-        else:
-            descent = Descent(X, None, targets, rule, start, is_batch=True)
-            objective, end = float(descent.epoch(rows)[0].sum()), descent.checkpoint()
+        objective, end = learn_batch(X, rows, targets, rule, start)
         curve.append(objective)
-        self._keep(end, X, 1, curve, None, held)
+        self._keep(end, X, 1, curve, None)
 
     def _fit_epochs(
         self: Any, X: Matrix, targets: Targets, given: tuple, strata: NDArray | None, progress: bool
@@ -210,21 +193,10 @@ class StochasticGradient(LinearModel):
         self._keep(descent.checkpoint(), X, len(curve), curve, validation or None)
 
     def _keep(
-        self: Any,
-        end: Any,
-        X: Matrix,
-        n_iter: int,
-        curve: list,
-        validation: list | None,
-        held: ScaledWeights | None = None,
+        self: Any, end: Any, X: Matrix, n_iter: int, curve: list, validation: list | None
     ) -> None:
         dtype = values_of(X).dtype
-        weights, bias = (part.astype(dtype, copy=False) for part in end.mean or end.last)
-        if held is None:
-            self.coef_ = self._as_coef(weights)
-        elif "coef_" in vars(self):
-            del self.coef_
-        self._held, self.intercept_ = held, bias
+        self._keep_model(Model(*(part.astype(dtype, copy=False) for part in end.mean or end.last)))
         self._last, self.t_, self.n_iter_ = end.last if end.mean else None, end.step, n_iter
         self.loss_curve_, self.validation_scores_ = curve, validation
 

@@ -23,6 +23,7 @@ from fastnlpml._threads import MAX_THREADS
 from fastnlpml.linear._base import LinearClassifier, side_weights
 from fastnlpml.linear._sgd.base import REGRESSION_LOSSES, Losses, StochasticGradient
 from fastnlpml.linear._sgd.kernels import HINGE, LOG_LOSS, MODIFIED_HUBER, SQUARED_HINGE, Targets
+from fastnlpml.linear._sgd.training import Model
 from fastnlpml.linear._solvers.kernels.lanes import LANES
 
 
@@ -262,3 +263,6 @@ class SGDClassifier(StochasticGradient, LinearClassifier):
     def _held_out_scores(self, scores: NDArray, targets: Targets, rows: NDArray) -> NDArray:
         inside = np.unpackbits(targets.members[:, rows], 0, scores.shape[1], bitorder="little")
         return np.average((scores > 0) == inside.T, axis=0, weights=targets.sample_weight[rows])
+
+    def _keep_model(self, model: Model) -> None:
+        self.coef_, self.intercept_ = model.weights.T, model.bias

@@ -12,6 +12,7 @@ from fastnlpml._arrays import check_matrix, check_sample_weight, remember_featur
 from fastnlpml.linear._base import LinearRegressor, check_targets
 from fastnlpml.linear._sgd.base import REGRESSION_LOSSES, StochasticGradient
 from fastnlpml.linear._sgd.kernels import Targets
+from fastnlpml.linear._sgd.training import Model
 
 
 class SGDRegressor(RegressorMixin, StochasticGradient, LinearRegressor):
@@ -137,8 +138,8 @@ class SGDRegressor(RegressorMixin, StochasticGradient, LinearRegressor):
         values, weights = targets.values[rows], targets.sample_weight[rows]
         return np.array([r2_score(values, scores[:, 0], sample_weight=weights)])
 
-    def _as_coef(self, weights: NDArray) -> NDArray:
-        return weights[:, 0]
+    def _keep_model(self, model: Model) -> None:
+        self.coef_, self.intercept_ = model.weights[:, 0], model.bias
 
 
 def _targets(y: Any, sample_weight: Any, n_rows: int) -> Targets:

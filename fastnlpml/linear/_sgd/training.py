@@ -12,12 +12,13 @@ from fastnlpml._arrays import (
     Matrix,
     Rows,
     aligned_zeros,
+    frozen,
     offsets_from,
     values_of,
 )
 from fastnlpml._threads import map_blocks, map_ranges, ranges_by_size
 from fastnlpml.linear._sgd import kernels
-from fastnlpml.linear._sgd.kernels import SGDState, StepRule, Targets
+from fastnlpml.linear._sgd.kernels import SGDState, StepRule, Targets, decay_weights, number_columns
 from fastnlpml.linear._solvers.kernels.lanes import LANES, LaneRows
 from fastnlpml.linear._solvers.lanes import Folding, lane_groups, lane_rows, lanes_for
 
@@ -105,7 +106,7 @@ def _n_averaged(rule: StepRule, step: float) -> float:
     return max(step - rule.average, 0.0) if rule.average else 0.0
 
 
-def check_objectives(objectives: Any) -> None:
+def _check_objectives(objectives: Any) -> None:
     if not np.isfinite(objectives).all():
         raise ValueError(
             "Floating-point under-/overflow occurred: the steps are too long for this data. "
@@ -172,15 +173,13 @@ class Descent:
         with np.errstate(invalid="ignore", over="ignore"):
             losses = np.concatenate([group.losses for group in self._groups]) / len(order)
             objectives = losses + np.hstack([group.penalties(self.rule) for group in self._groups])
-        check_objectives(objectives)
+        _check_objectives(objectives)
         return np.array([objectives, losses])
-
-    def last(self) -> Model:
-        return self._model(False, 1.0)
 
     def checkpoint(self) -> Checkpoint:
         count = _n_averaged(self.rule, self._step)
-        return Checkpoint(self.last(), self._model(True, count) if count else None, self._step)
+        mean = self._model(True, count) if count else None
+        return Checkpoint(self._model(False, 1.0), mean, self._step)
 
     def _learn(self, order: NDArray, is_last: bool) -> None:
         self._map(lambda group: group.learn(self._rows, order, self.rule, is_last), self._groups)
@@ -202,6 +201,38 @@ class Descent:
 
     def _map(self, task: Callable, items: list) -> list:
         return list(map(task, items)) if self._is_small else map_blocks(task, items)
+
+
+def learn_batch(
+    X: Matrix, order: NDArray, targets: Targets, rule: StepRule, start: Checkpoint
+) -> tuple[float, Checkpoint]:
+    """One epoch, and its objective. What ``start`` holds is left as it is.
+
+    A small sparse batch steps on a copy of its own columns. L2 multiplies the others by one number.
+    """
+    width = targets.class_weights.shape[1]
+    most = 0 if rule.l1 or rule.average else min(X.shape[1] * width, 2**32)
+    if not (isinstance(X, Rows) and len(X.data) < most):
+        descent = Descent(X, None, targets, rule, start, is_batch=True)
+        return float(descent.epoch(order)[0].sum()), descent.checkpoint()
+    table, bias = start.last or (np.zeros((X.n_columns, width), X.data.dtype), np.zeros(width))
+    table, places = frozen(table, X.data.dtype), np.empty(X.n_columns, np.uint32)
+    indices, columns = np.empty((2, len(X.indices)), np.uint32)
+    columns = columns[: number_columns(X.indices, places, indices, columns)].astype(np.intp)
+    before = table.take(columns, axis=0).astype(np.float64, copy=False)
+    compact = X._replace(indices=frozen(indices), n_columns=len(columns))
+    start = Checkpoint(Model(before, bias), None, start.step)
+    descent = Descent(compact, None, targets, rule, start, is_batch=True)
+    objective = descent.epoch(order)[0].sum()
+    end: Any = descent.checkpoint()
+
+    weights, decay = np.empty_like(table), descent.decay
+    old, new, size = table.ravel(), weights.ravel(), 4 * ENTRIES_PER_BLOCK
+    squares = map_ranges(lambda a, b: decay_weights(old[a:b], decay, new[a:b]), len(old), size)
+    unused = decay**2 * max(sum(squares) - float(np.einsum("ij,ij", before, before)), 0)
+    _check_objectives(objective := float(objective) + 0.5 * rule.l2 * unused)
+    weights[columns] = end.last.weights
+    return objective, end._replace(last=Model(weights, end.last.bias))
 
 
 def suits_runs(X: Rows) -> bool:

@@ -268,13 +268,12 @@ def hashed_batches(n_classes, dtype=np.float64):
 @pytest.mark.parametrize(
     "options", [{}, {"penalty": None}, {"learning_rate": "constant", "alpha": 6, "eta0": 0.1}]
 )
-def test_batches_give_the_same_model_if_nobody_reads_it_between_them(n_classes, dtype, options):
+def test_sparse_and_dense_batches_give_the_same_model(n_classes, dtype, options):
     options = {"alpha": 0.01, "fit_intercept": False} | options
     model, dense = SGDClassifier("log_loss", **options), SGDClassifier("log_loss", **options)
     for X, y, classes in hashed_batches(n_classes, dtype):
         model.partial_fit(X, y, classes)
         dense.partial_fit(X.toarray(), y, classes)
-    assert "coef_" not in vars(model)
     error = 100 * np.finfo(dtype).eps
     np.testing.assert_allclose(model.loss_curve_, dense.loss_curve_, rtol=error)
     np.testing.assert_allclose(model.coef_, dense.coef_, atol=error)
