@@ -69,7 +69,7 @@ def test_streamed_naive_bayes(job):
     )
 
 
-def test_loading_and_predicting_one_text(job, tmp_path):
+def test_loading_and_scoring_one_text(job, tmp_path):
     texts, labels = data.labelled("imdb", "train")
     (model := TextClassifier().fit(texts, labels)).save(tmp_path / "ours")
     # The same vocabulary and weights in scikit-learn's classes.
@@ -86,9 +86,9 @@ def test_loading_and_predicting_one_text(job, tmp_path):
             return pickle.load(file)
 
     one = [texts[0].encode("ascii", "ignore").decode()]
-    job(
-        "Load the default IMDB classifier and predict one text",
-        ours=lambda: fastnlpml.load(tmp_path / "ours").predict_proba(one),
-        peers={"scikit-learn, unpickled": lambda: unpickle().predict_proba(one)},
+    job(  # Scores, since only our probabilities are calibrated.
+        "Load the default IMDB classifier and score one text",
+        ours=lambda: fastnlpml.load(tmp_path / "ours").decision_function(one),
+        peers={"scikit-learn, unpickled": lambda: unpickle().decision_function(one)},
         check=np.testing.assert_allclose,
     )
