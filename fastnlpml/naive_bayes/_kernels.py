@@ -132,10 +132,18 @@ def gaussian_scores(
     last: int,
 ) -> None:
     """out[r, c] = bias[c] - sum of precisions[c] * (X[r] - means[c])² / 2, first <= r < last."""
-    for row in range(first, last):
+    # Four rows share each load of the model. Past the end, the last row stands in.
+    for row in range(first, last, 4):
+        rows = row, min(row + 1, last - 1), min(row + 2, last - 1), min(row + 3, last - 1)
         for group in range(len(means)):
-            distance = 0.0
+            a = b = c = d = 0.0
             for feature in range(X.shape[1]):
-                gap = X[row, feature] - means[group, feature]
-                distance += gap * gap * precisions[group, feature]
-            out[row, group] = bias[group] - 0.5 * distance
+                mean, precision = means[group, feature], precisions[group, feature]
+                a += (X[rows[0], feature] - mean) ** 2 * precision
+                b += (X[rows[1], feature] - mean) ** 2 * precision
+                c += (X[rows[2], feature] - mean) ** 2 * precision
+                d += (X[rows[3], feature] - mean) ** 2 * precision
+            out[rows[0], group] = bias[group] - 0.5 * a
+            out[rows[1], group] = bias[group] - 0.5 * b
+            out[rows[2], group] = bias[group] - 0.5 * c
+            out[rows[3], group] = bias[group] - 0.5 * d

@@ -155,3 +155,12 @@ def test_bad_parameters_are_refused_by_name(model, message):
 def test_overflow_is_an_error(kind):
     with np.errstate(all="ignore"), pytest.raises(ValueError, match="overflow"):
         kind().fit(X * 5e307, Y)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n_features", [1, 7, 101])
+def test_a_gaussian_row_scores_the_same_anywhere_in_a_batch(n_features, dtype):
+    X = np.random.default_rng(0).normal(size=(23, n_features)).astype(dtype)
+    model = GaussianNB().fit(X, np.arange(len(X)) % 3)
+    alone = [model.predict_joint_log_proba(row[None])[0] for row in X]
+    np.testing.assert_array_equal(model.predict_joint_log_proba(X), alone)
