@@ -23,9 +23,9 @@ Ten times the input should take about ten times as long.
 
 ## Threads
 
-The serial share is what Amdahl's law makes of the speed-up on all of the machine's cores, so it
-includes waits for memory and for the GIL. At 100%, more threads were no faster than one. The last
-column is only an estimate from it.
+The serial share is what Amdahl's law makes of the speed-up on all of the machine's cores, timed in
+turn with one thread, so it includes waits for memory and for the GIL. On two cores, 10% more time
+adds at least ten points to it, so it is rough. The last column is only an estimate from it.
 
 {threads}
 
@@ -37,7 +37,7 @@ column is only an estimate from it.
 - fastnlpml uses all cores. Peers run with their own default threading.
 - A ratio to a peer can move by up to twice between machines.
 - [performance.json](performance.json) has every peer, the times on one thread, peak memory,
-  accuracy and versions.
+  accuracy, versions and, under `against`, the speed-up over release 0.1.0.
 - `python -m benchmarks` writes this page. `benchmarks/README.md` says how to run it.
 
 {conditions}
