@@ -14,7 +14,12 @@ if TYPE_CHECKING:
         shown,
         too_long,
     )
-    from fastnlpml._files.formulas import escape_formulas, unescape_formula, unescape_formulas
+    from fastnlpml._files.formulas import (
+        escape_formulas,
+        is_bare_formula,
+        unescape_formula,
+        unescape_formulas,
+    )
     from fastnlpml._files.lines import (
         Block,
         Chunk,

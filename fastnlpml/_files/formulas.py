@@ -22,6 +22,11 @@ def escape_formulas(cells: Any) -> tuple[Any, int]:
     return pc.if_else(is_formula, escaped, cells), is_formula.true_count
 
 
+def is_bare_formula(cell: str) -> bool:
+    """Whether `escape_formulas` would have put a first apostrophe on it."""
+    return bool(_ESCAPED.match(f"'{cell}")) and cell[0] != "'" and not re.match(_NUMBER, cell)
+
+
 def unescape_formula(cell: str) -> str:
     return cell[1:] if _ESCAPED.match(cell) else cell
 

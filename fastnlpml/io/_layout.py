@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from fastnlpml._files import error_at, listed, plain_name, shown, unescape_formulas
+from fastnlpml._files import error_at, is_bare_formula, listed, plain_name, shown, unescape_formulas
 from fastnlpml.io._batch import Request, find_columns
 from fastnlpml.io._rows import Dialect, Row, first_rows
 
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     header: Row | None
     width: int
     positions: dict[str, int]
-    is_escaped: bool  # every name is in quotes, as where formulas have got an apostrophe
+    is_escaped: bool  # as `-o` writes: names are in quotes, and formulas have an apostrophe
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -200,7 +200,8 @@ def find_layout(sample: str, request: Request, usual: str) -> Layout | None:
         raise error_at(file, line, f"this row is one column, {listed(first)}.", advice)
     asked = request if header else request._replace(wanted=request.required)
     quoted = reading.dialect.delimiter.join('"' + name.replace('"', '""') + '"' for name in first)
-    if is_escaped := header and sample.startswith(quoted):
+    is_quoted = header and sample.startswith(quoted)
+    if is_escaped := is_quoted and not any(is_bare_formula(cell) for row in rows for cell in row):
         first = unescape_formulas(first)
     positions = find_columns(first, asked, line)
 

@@ -217,3 +217,13 @@ def test_a_header_of_unknown_names_does_not_pass_for_a_text():
     assert len(read(rows, text=1)) == 5
     with pytest.raises(ReadError, match="header=True"):
         read("number,phrase\n" + rows, text=1)
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [("@ann hi", "'@bo said'"), ("- a list", "'@bo said'"), ("-1.5", "@bo said'")],
+)
+def test_an_unguarded_formula_shows_that_apostrophes_are_the_texts_own(tmp_path, other, expected):
+    path = tmp_path / "quoted.csv"
+    path.write_text(written([("'@bo said'", "a"), (other, "b")], quoting=csv.QUOTE_ALL))
+    assert read_texts(path).texts == [expected, other]
