@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain, islice, repeat
 from typing import IO, Any
@@ -286,14 +287,20 @@ class DataFile:
             if (found := matches(keys, name)) and not matches(own, name)
         }
         inside = {key: column for key, column in request.wanted.items() if key not in outside}
-        for batch in self._own_batches(request._replace(wanted=inside or {"text": 0})):
-            batch.positions, size = dict(batch.positions), len(next(iter(batch.columns.values())))
+        watched = (*request.watched, *outside.values())
+        request = request._replace(wanted=inside or {"text": 0}, watched=watched)
+        for batch in self._own_batches(request):
+            for name in (name for name in outside.values() if name in batch.names):
+                problem = f"{name!r} is in the folder's name, and in late records only."
+                raise error_at(self.name, None, problem, "Give it to every record, or to none.")
+            size = len(next(iter(batch.columns.values())))
             own = batch.names or tuple(map(str, range(max(batch.columns) + 1)))
-            batch.names = (*own, *(key for key in keys if key not in own))
-            for key in keys:
-                batch.columns.setdefault(batch.names.index(key), [self.partition[key]] * size)
-            batch.positions |= {key: batch.names.index(name) for key, name in outside.items()}
-            yield batch
+            names = (*own, *(key for key in keys if key not in own))
+            added = {names.index(key): [self.partition[key]] * size for key in keys}
+            positions = batch.positions | {key: names.index(name) for key, name in outside.items()}
+            columns = batch.columns | {at: added[at] for at in added if at not in batch.columns}
+            # A new batch, since the JSON reader takes its types from the first.
+            yield replace(batch, names=names, positions=positions, columns=columns)
 
     def _own_batches(self, request: Request) -> Iterator[Batch]:
         if self.format not in ("parquet", "folders") and not self._first.data:

@@ -249,3 +249,21 @@ def test_a_files_own_column_goes_before_its_folders(tmp_path, suffix, name):
         (folder / f"2.{suffix}").write_text(content)
     found = read_texts(tmp_path)
     assert (found.texts, found.labels) == (["bare", "good"], ["batch", "pos"])
+
+
+@pytest.mark.parametrize(
+    ("name", "top", "row"),
+    [("0.jsonl", "", '{"text": "a few words"}'), ("0.csv", "text,n\n", "a few words,1")],
+)
+def test_a_partition_of_many_blocks_has_its_label_throughout(tmp_path, name, top, row):
+    (folder := tmp_path / "label=pos").mkdir()
+    (folder / name).write_text(top + f"{row}\n" * 900_000)
+    assert read_texts(tmp_path).labels == ["pos"] * 900_000
+
+
+def test_a_late_label_is_not_overridden_by_a_partition(tmp_path):
+    (folder := tmp_path / "label=pos").mkdir()
+    late = '{"text": "dull", "label": "neg"}\n'
+    (folder / "0.jsonl").write_text('{"text": "a few words"}\n' * 900_000 + late)
+    with pytest.raises(ReadError, match="'label' is in the folder's name, and in late records"):
+        read_texts(tmp_path)
