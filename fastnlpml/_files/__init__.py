@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     )
     from fastnlpml._files.formulas import (
         escape_formulas,
-        is_bare_formula,
+        is_marked,
+        marked_header,
         unescape_formula,
         unescape_formulas,
     )

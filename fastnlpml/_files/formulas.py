@@ -22,9 +22,21 @@ def escape_formulas(cells: Any) -> tuple[Any, int]:
     return pc.if_else(is_formula, escaped, cells), is_formula.true_count
 
 
-def is_bare_formula(cell: str) -> bool:
-    """Whether `escape_formulas` would have put a first apostrophe on it."""
-    return bool(_ESCAPED.match(f"'{cell}")) and cell[0] != "'" and not re.match(_NUMBER, cell)
+def marked_header(names: list[str], delimiter: str) -> str:
+    """A header that marks its table as escaped: of its identifiers, only the first is in quotes.
+
+    Any parser reads the same names. Other writers quote all identifiers or none.
+    """
+    bare = [at for at, name in enumerate(names) if name.isidentifier()][1:]
+    quoted = ['"' + name.replace('"', '""') + '"' for name in names]
+    return delimiter.join(names[at] if at in bare else one for at, one in enumerate(quoted))
+
+
+def is_marked(text: str, names: list[str], delimiter: str) -> bool:
+    """Whether text begins with that header. With fewer than two identifiers, it shows no mark."""
+    return sum(map(str.isidentifier, names)) > 1 and text.startswith(
+        marked_header(names, delimiter)
+    )
 
 
 def unescape_formula(cell: str) -> str:

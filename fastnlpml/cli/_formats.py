@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastnlpml._files import escape_formulas
+from fastnlpml._files import escape_formulas, marked_header
 
 ROW_GROUP_BYTES = 1 << 25
 MOST_FIELDS = 256  # objects with more keys between them are a map, and are kept as JSON text
@@ -181,9 +181,11 @@ def csv_blocks(tables: Iterator[pa.Table], delimiter: str) -> Iterator[Any]:
     from pyarrow import csv
 
     for at, table in enumerate(tables):
-        names, _ = escape_formulas(_string_array(table.column_names))
-        options = csv.WriteOptions(include_header=not at, delimiter=delimiter)
-        csv.write_csv(table.rename_columns(names.to_pylist()), sink := BytesIO(), options)
+        sink = BytesIO()
+        if not at:
+            names, _ = escape_formulas(_string_array(table.column_names))
+            sink.write(f"{marked_header(names.to_pylist(), delimiter)}\n".encode())
+        csv.write_csv(table, sink, csv.WriteOptions(include_header=False, delimiter=delimiter))
         yield sink.getbuffer()
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from fastnlpml._files import error_at, is_bare_formula, listed, plain_name, shown, unescape_formulas
+from fastnlpml._files import error_at, is_marked, listed, plain_name, shown, unescape_formulas
 from fastnlpml.io._batch import Request, find_columns
 from fastnlpml.io._rows import Dialect, Row, first_rows
 
@@ -24,7 +24,7 @@ class Layout(NamedTuple):
     header: Row | None
     width: int
     positions: dict[str, int]
-    is_escaped: bool  # as `-o` writes: names are in quotes, and formulas have an apostrophe
+    is_escaped: bool  # `-o` wrote it, and gave its formulas an apostrophe
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -66,6 +66,10 @@ def _read(sample: str, delimiter: str, request: Request) -> _Reading:
     # Padding is ignored here, and judged once the table's first row is known.
     cr_ends = bool(re.match(r"[^\r\n]*+\r++[^\n]", sample))
     dialect = Dialect(delimiter, quoting, delimiter != "\t", splits, cr_ends)
+    if quoting is None:  # a header that `-o` wrote settles it
+        top = [name.strip('"') for name in sample.partition("\n")[0].split("\t")]
+        if request.names & {*map(plain_name, top)} and is_marked(sample, top, "\t"):
+            dialect = dialect._replace(quoting=True)
     rows, lines = first_rows(sample, dialect, SAMPLE_ROWS)
     widths = Counter(len(row) for row in rows if filled(row))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
@@ -199,9 +203,7 @@ def find_layout(sample: str, request: Request, usual: str) -> Layout | None:
         advice = "Pass {delimiter} with what separates the columns, which may be a space."
         raise error_at(file, line, f"this row is one column, {listed(first)}.", advice)
     asked = request if header else request._replace(wanted=request.required)
-    quoted = reading.dialect.delimiter.join('"' + name.replace('"', '""') + '"' for name in first)
-    is_quoted = header and sample.startswith(quoted)
-    if is_escaped := is_quoted and not any(is_bare_formula(cell) for row in rows for cell in row):
+    if is_escaped := header and is_marked(sample, first, reading.dialect.delimiter):
         first = unescape_formulas(first)
     positions = find_columns(first, asked, line)
 

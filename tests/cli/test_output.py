@@ -352,3 +352,10 @@ def test_a_late_key_is_not_overridden_by_a_partition(run, write, small_blocks):
     write("in/lang=en/0.jsonl", [*ROWS * 20, {"id": 6, "text": "ciel", "lang": "fr"}])
     run("predict", "model", "in", "-o", "all.jsonl")
     assert [rows_of("all.jsonl")[at]["lang"] for at in (0, -1)] == ["en", "fr"]
+
+
+def test_a_short_tsv_is_read_back_without_its_quotes(run, write):
+    write("in.jsonl", [{"id": None, "text": "@a b", "label": "+ve"}])
+    run("dedupe", "in.jsonl", "-o", "out.tsv")
+    found = read_texts("out.tsv")
+    assert (found.texts, found.labels) == (["@a b"], ["+ve"])

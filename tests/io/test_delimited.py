@@ -219,11 +219,10 @@ def test_a_header_of_unknown_names_does_not_pass_for_a_text():
         read("number,phrase\n" + rows, text=1)
 
 
-@pytest.mark.parametrize(
-    ("other", "expected"),
-    [("@ann hi", "'@bo said'"), ("- a list", "'@bo said'"), ("-1.5", "@bo said'")],
-)
-def test_an_unguarded_formula_shows_that_apostrophes_are_the_texts_own(tmp_path, other, expected):
-    path = tmp_path / "quoted.csv"
-    path.write_text(written([("'@bo said'", "a"), (other, "b")], quoting=csv.QUOTE_ALL))
-    assert read_texts(path).texts == [expected, other]
+@pytest.mark.parametrize("other", ["@ann hi", "- a list", "-1.5", "plain"])
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_NONNUMERIC, csv.QUOTE_MINIMAL])
+@pytest.mark.parametrize("header", [("text", "label"), ("text", "a, b"), ("text",)])
+def test_other_writers_texts_keep_their_apostrophes(tmp_path, header, quoting, other):
+    rows = [(text, "a")[: len(header)] for text in ("'@bo said'", other)]
+    (path := tmp_path / "theirs.csv").write_text(written(rows, header, quoting=quoting))
+    assert read_texts(path).texts == ["'@bo said'", other]
